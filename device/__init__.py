@@ -1,0 +1,1 @@
+"""Turn frames into passages, from a card, a camera or a simulation."""

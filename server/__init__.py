@@ -1,0 +1,1 @@
+"""Turn passages into answers: broker, ingest, store, API and pages."""

@@ -1,0 +1,42 @@
+"""The records that devices write and servers read."""
+
+from wildspeed.records.base import FORMAT_VERSION, stable_id
+from wildspeed.records.clock import Clock, Timing, iso_time
+from wildspeed.records.context import (
+    CalibrationRecord,
+    ClockSync,
+    Deployment,
+    Effort,
+    Health,
+    Thumbnail,
+    deployment_id,
+)
+from wildspeed.records.passage import UNLABELLED, Exclusion, Label, Measurement, Passage, Status
+from wildspeed.records.track import Position, Sighting, Track
+
+Record = Passage | Deployment | Effort | CalibrationRecord | Thumbnail | ClockSync | Health
+
+__all__ = [
+    "FORMAT_VERSION",
+    "UNLABELLED",
+    "CalibrationRecord",
+    "Clock",
+    "ClockSync",
+    "Deployment",
+    "Effort",
+    "Exclusion",
+    "Health",
+    "Label",
+    "Measurement",
+    "Passage",
+    "Position",
+    "Record",
+    "Sighting",
+    "Status",
+    "Thumbnail",
+    "Timing",
+    "Track",
+    "deployment_id",
+    "iso_time",
+    "stable_id",
+]

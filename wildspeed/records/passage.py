@@ -1,0 +1,118 @@
+"""A passage: one animal's crossing of the view."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta
+
+from wildspeed.records.base import BaseRecord, NonNegative, Part, RecordId, Seconds, Text
+from wildspeed.records.clock import Clock
+from wildspeed.records.track import Count, Track
+
+Metres = Annotated[float, Meta(ge=-1e8, le=1e8)]
+Degrees = Annotated[float, Meta(ge=-360, le=360)]
+
+UNLABELLED = "unlabelled"
+
+
+class Status(StrEnum):
+    """`OK`, or why a passage has no usable speed. It is an encounter all the same."""
+
+    OK = "ok"
+    NO_CALIBRATION = "no_calibration"
+    SEEN_ONCE = "seen_once"
+    HIDDEN = "hidden"
+    AT_FRAME_EDGE = "at_frame_edge"
+    OUTSIDE_CALIBRATION = "outside_calibration"
+    TOO_FAR = "too_far"
+    POOR_TRACK = "poor_track"
+    NO_TIMING = "no_timing"
+    CAMERA_MOVED = "camera_moved"
+    NOT_MEASURED = "not_measured"
+
+
+class Exclusion(StrEnum):
+    """Why a passage is left out of the estimates, whatever its speed."""
+
+    PERSON = "person"
+    VEHICLE = "vehicle"
+    FALSE_TRIGGER = "false_trigger"
+    SETUP = "setup"
+    OUTSIDE_DEPLOYMENT = "outside_deployment"
+    # Unlike the others, still an encounter for activity and trap rate.
+    REACTION = "reaction"
+
+
+class Label(Part, kw_only=True):
+    species: Text
+    source: Text  # who or what gave it
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+
+
+class Measurement(Part, kw_only=True):
+    """What a calibration makes of a track, or what an imported table states."""
+
+    # The ground under each of the track's positions; None where the calibration has none.
+    ground_m: list[tuple[Metres, Metres] | None] = []
+    # The smoothed path, as offset_s, x_m, y_m, about once a second.
+    path: list[tuple[Seconds, Metres, Metres]] = []
+    distance_m: NonNegative | None = None
+    duration_s: NonNegative | None = None
+    speed_m_s: NonNegative | None = None
+    # From position, timing and calibration errors together.
+    speed_se_m_s: NonNegative | None = None
+    # The calibration's part of that, as a share of the speed. It does not average out.
+    scale_relative_se: NonNegative | None = None
+    frame_rate_hz: NonNegative | None = None
+    first_distance_m: NonNegative | None = None
+    first_angle_deg: Degrees | None = None
+    heading_deg: Degrees | None = None  # 0 is straight away from the camera, left negative
+    turns: Count | None = None
+    total_turn_deg: NonNegative | None = None
+    body_height_m: NonNegative | None = None
+    likely_reaction: bool = False
+
+
+class Passage(BaseRecord, kw_only=True, tag="passage"):
+    deployment: Text
+    clock: Clock
+    start_s: Seconds  # on the source's own clock
+    end_s: Seconds
+    status: Text  # a Status
+    # Imported tables have no pixels.
+    track: Track | None = None
+    calibration_id: RecordId | None = None
+    measurement: Measurement = Measurement()
+    label: Label | None = None
+    exclusion: Exclusion | None = None
+    individual: Text | None = None
+    # Animals that this row stands for. A tracked passage is always one.
+    count: Count = 1
+    # Further columns of an imported table, for grouping and covariates.
+    covariates: dict[Text, Text | float] = {}
+
+    def __post_init__(self) -> None:
+        if self.end_s < self.start_s:
+            raise ValueError("the passage ends before it starts")
+        if self.status == Status.OK and self.measurement.speed_m_s is None:
+            raise ValueError("a passage with status ok needs a speed")
+        ground_m = self.measurement.ground_m
+        if self.track and ground_m and len(ground_m) != len(self.track.positions):
+            raise ValueError("the ground positions do not match the track")
+        try:
+            self.clock.date(self.start_s), self.clock.date(self.end_s)
+        except OverflowError as error:
+            raise ValueError("the passage's date is outside the calendar") from error
+
+    @property
+    def species(self) -> str:
+        return self.label.species if self.label else UNLABELLED
+
+    @property
+    def start(self) -> datetime | None:
+        return self.clock.date(self.start_s)
+
+    @property
+    def end(self) -> datetime | None:
+        return self.clock.date(self.end_s)

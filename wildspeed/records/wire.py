@@ -1,0 +1,64 @@
+"""Records as MQTT messages, and the topics that carry them."""
+
+import hashlib
+import zlib
+
+import msgspec
+
+from wildspeed.errors import RecordError
+from wildspeed.records import FORMAT_VERSION, Record
+
+MAX_MESSAGE_BYTES = 2_000_000
+MAX_EXPANDED_BYTES = 16_000_000
+
+_decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+
+
+class Acknowledgement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Sent, in JSON lists, only after the server has committed the message or set it aside."""
+
+    digest: str
+    rejection: str | None = None
+
+
+def records_topic(unit: str) -> str:
+    return f"wildspeed/{unit}/records"
+
+
+def acknowledgements_topic(unit: str) -> str:
+    return f"wildspeed/{unit}/acks"
+
+
+def status_topic(unit: str) -> str:
+    """Retained `online`, or `offline` as the unit's last will."""
+    return f"wildspeed/{unit}/status"
+
+
+def digest(message: bytes) -> str:
+    """Names one message exactly: also a malformed one, or one revision of a record."""
+    return hashlib.blake2b(message, digest_size=12).hexdigest()
+
+
+def encode(record: Record) -> bytes:
+    """One byte of format version, then the record as zlib-compressed JSON."""
+    return bytes([FORMAT_VERSION]) + zlib.compress(msgspec.json.encode(record), 9)
+
+
+def decode(message: bytes) -> Record:
+    if len(message) > MAX_MESSAGE_BYTES:
+        raise RecordError(f"The message is over the limit of {MAX_MESSAGE_BYTES:,} bytes.")
+    if message[:1] != bytes([FORMAT_VERSION]):
+        raise RecordError(
+            f"The message is not a wildspeed record of format {FORMAT_VERSION}. "
+            "If the unit is newer than the server, upgrade the server."
+        )
+    expander = zlib.decompressobj()
+    try:
+        body = expander.decompress(message[1:], MAX_EXPANDED_BYTES)
+        if not expander.eof:
+            raise RecordError(
+                f"The message is cut short, or expands past {MAX_EXPANDED_BYTES:,} bytes."
+            )
+        return _decoder.decode(body)
+    except (zlib.error, msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+        raise RecordError(f"The message is not a valid record: {error}.") from error

@@ -1,0 +1,38 @@
+"""Smooth departures of the ground from its plane.
+
+A ray that drops by s per metre of depth meets a plane h metres below at depth h / s. Relief is
+a smooth correction to s across the picture. Unlike a height map, that gives each pixel exactly
+one position however low the camera, so a track never jumps behind a hummock.
+"""
+
+import numpy as np
+from msgspec import Struct
+
+from wildspeed.arrays import Floats
+
+COLUMNS, ROWS = 5, 6
+BUMPS = COLUMNS * ROWS
+
+
+class Relief(Struct, frozen=True):
+    """A grid of Gaussian bumps, evenly spaced across the view and in log distance."""
+
+    # The plane's drop is about a·u + b·v + c.
+    drop_plane: tuple[float, float, float]
+    far_drop: float
+    near_drop: float
+
+    def bumps(self, picture: Floats) -> Floats:
+        """Each bump's share of the drop at these places, for a weight of one."""
+        drop = picture @ self.drop_plane[:2] + self.drop_plane[2]
+        row = np.arcsinh(drop / self.far_drop) / np.arcsinh(self.near_drop / self.far_drop)
+        rows = _gaussians(row, ROWS) * np.hypot(drop, self.far_drop)[..., None]
+        columns = _gaussians(picture[..., 0] + 0.5, COLUMNS)
+        return (rows[..., :, None] * columns[..., None, :]).reshape(*drop.shape, BUMPS)
+
+
+def _gaussians(fraction: Floats, count: int) -> Floats:
+    """Scaled so that independent weights give the same variance everywhere, outside too."""
+    steps = np.clip(fraction * (count - 1), -3, count + 2)[..., None] - np.arange(count)
+    values = np.exp(-(steps**2) / 2)
+    return np.asarray(values / np.linalg.norm(values, axis=-1, keepdims=True))

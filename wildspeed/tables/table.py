@@ -1,0 +1,183 @@
+"""A table's columns, read as text, numbers or times."""
+
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import tzinfo
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from wildspeed.arrays import Floats
+from wildspeed.errors import TableError
+from wildspeed.tables.body import read_columns
+from wildspeed.tables.headers import Header, find_header, name_key, normal_name
+from wildspeed.tables.numbers import AmbiguousCellError, decimal_marks, parse_number
+from wildspeed.tables.sheets import candidate_sheets
+from wildspeed.tables.times import Times, day_comes_first, iso_times, parse_stamp, to_times
+from wildspeed.tables.writing import without_formula_guard
+
+Value = TypeVar("Value")
+
+_ROWS_SAMPLED_FOR_DECIMAL_MARK = 200
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: list[str]
+    cells: list[list[str]]  # column by column
+    lines: list[int]
+    separator: str | None
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.columns)
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {self.lines[row]}"
+
+    def text(self, name: str) -> list[str]:
+        """Without stray spaces, and in one Unicode form, so that equal names are equal."""
+        column = self._column(name)
+        tidy = {cell: _tidy_text(cell) for cell in set(column)}
+        return [tidy[cell] for cell in column]
+
+    def numbers(
+        self, name: str, *, allow_missing: bool = True, unreadable: list[int] | None = None
+    ) -> Floats:
+        """NaN where missing. A cell that is no number is an error, or is listed in `unreadable`."""
+        column = self._column(name)
+        numbers = _plain_numbers(column) if self.separator == "," else None
+        if numbers is None:
+            mark = self._decimal_mark(column)
+            parsed = self._parse(name, lambda cell: parse_number(cell, mark), "number", unreadable)
+            numbers = np.array(parsed, dtype=float)
+        if not allow_missing and np.isnan(numbers).any():
+            row = int(np.isnan(numbers).argmax())
+            raise TableError(f"{self.place(row)} has no {name}. Fill it in, or delete the row.")
+        return numbers
+
+    def times(
+        self,
+        name: str,
+        *,
+        zone: tzinfo | None = None,
+        day_first: bool | None = None,
+        unreadable: list[int] | None = None,
+    ) -> Times:
+        """`zone` applies to cells with no offset of their own."""
+        column = self._column(name)
+        if times := iso_times(column, zone):
+            return times
+        order = day_comes_first(column) if day_first is None else day_first
+        kind = "date and time such as 2024-01-31 18:45:00"
+        parsed = self._parse(name, lambda cell: parse_stamp(cell, order), kind, unreadable)
+        return to_times([stamp for stamp, _ in parsed], zone, [known for _, known in parsed])
+
+    def _column(self, name: str) -> list[str]:
+        key = name_key(name)
+        matches = [self.cells[i] for i, other in enumerate(self.columns) if name_key(other) == key]
+        if not matches:
+            raise _missing_columns(self.path, [name], self.columns)
+        if any(match != matches[0] for match in matches[1:]):
+            raise TableError(f"{self.path} has two columns named {name}. Rename or delete one.")
+        return matches[0]
+
+    def _decimal_mark(self, column: list[str]) -> str | None:
+        top_rows = (other[:_ROWS_SAMPLED_FOR_DECIMAL_MARK] for other in self.cells)
+        marks = decimal_marks(set(column)) or decimal_marks(chain.from_iterable(top_rows))
+        if marks:
+            return marks.pop() if len(marks) == 1 else None
+        if not any("," in cell for cell in column):
+            return "."
+        # Semicolons are what a spreadsheet uses where the comma is the decimal mark.
+        return "," if self.separator == ";" else None
+
+    def _parse(
+        self, name: str, parse: Callable[[str], Value], kind: str, unreadable: list[int] | None
+    ) -> list[Value]:
+        column = self._column(name)
+        values: dict[str, Value] = {}
+        failed = set()
+        for cell in dict.fromkeys(column):
+            try:
+                values[cell] = parse(cell)
+            except AmbiguousCellError as doubt:
+                raise self._bad_cell(name, cell, str(doubt)) from None
+            except ValueError:
+                if unreadable is None:
+                    raise self._bad_cell(name, cell, f"is not a {kind}. Correct it") from None
+                values[cell] = parse("")
+                failed.add(cell)
+        if unreadable is not None and failed:
+            unreadable.extend(row for row, cell in enumerate(column) if cell in failed)
+        return [values[cell] for cell in column]
+
+    def _bad_cell(self, name: str, cell: str, problem: str) -> TableError:
+        row = self._column(name).index(cell)
+        return TableError(f"{self.place(row)}: {name} {cell[:80]!r} {problem}.")
+
+
+def read_table(
+    path: str | PathLike[str],
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    names: Mapping[str, str] | None = None,
+) -> Table:
+    """Read a CSV or xlsx file, whose header is the row with most of the wanted columns.
+
+    `aliases` are other headers that mean the same. `names` are the user's own word on which
+    header is which column, and override every other spelling.
+    """
+    path, aliases, names = Path(path), aliases or {}, names or {}
+    spellings = {name: [header] for name, header in names.items()}
+    for name in (*required, *optional, *aliases):
+        spellings.setdefault(name, [name, *aliases.get(name, ())])
+    header = find_header(path, candidate_sheets(path), spellings)
+    cells, lines = read_columns(path, header)
+    absent = [names.get(name, name) for name in (*required, *names) if name not in header.found]
+    if absent:
+        raise _missing_columns(path, list(dict.fromkeys(absent)), header.cells)
+    return Table(path, _column_names(header), cells, lines, header.sheet.separator)
+
+
+def _column_names(header: Header) -> list[str]:
+    wanted = {name_key(header.cells[index]): name for name, index in header.found.items()}
+    taken = {name_key(name) for name in header.found}
+    columns = []
+    for index, cell in enumerate(header.cells):
+        key = name_key(cell)
+        # A column whose name the user has given to another one stays readable beside it.
+        own_name = f"{normal_name(cell)}_original" if key in taken else normal_name(cell)
+        columns.append(wanted.get(key) or own_name or f"column_{index + 1}")
+    return columns
+
+
+def _missing_columns(path: Path, absent: list[str], present: list[str]) -> TableError:
+    listed = ", ".join(repr(name.strip()[:40]) for name in present[:30])
+    return TableError(
+        f"{path} has no column named {' or '.join(absent)}. Its header has {listed}. "
+        "Add or rename the column."
+    )
+
+
+def _plain_numbers(column: list[str]) -> Floats | None:
+    with suppress(ValueError):
+        numbers = np.array([float(cell or "nan") for cell in column])
+        # Python also reads inf and 1_000, which are slips in a table.
+        if not np.isinf(numbers).any() and "_" not in "".join(column):
+            return numbers
+    return None
+
+
+def _tidy_text(cell: str) -> str:
+    visible = cell.replace("\N{ZERO WIDTH SPACE}", "").replace("\ufeff", "").replace("\0", "")
+    return without_formula_guard(unicodedata.normalize("NFC", " ".join(visible.split())))

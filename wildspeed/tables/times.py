@@ -1,0 +1,142 @@
+"""Dates and times as people write them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
+
+import numpy as np
+
+from wildspeed.arrays import Bools, Floats
+from wildspeed.errors import WildspeedError
+from wildspeed.tables.numbers import MISSING, AmbiguousCellError
+from wildspeed.zones import parse_zone
+
+_NO_DATE = date(1970, 1, 1)
+_TIME_OF_DAY = re.compile(
+    r"(?:^|(?<=[\sT_]))(?P<hour>\d{1,2})[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d([.,]\d+)?))?"
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?\s*[+-][\d:]{1,5})?$",
+    re.IGNORECASE,
+)
+_NUMERIC_DATE = re.compile(r"(\d{1,4})[-/.:] ?(\d{1,2})[-/.:] ?(\d{1,4})\.?")
+_LONGEST_CELL = 80
+
+
+@dataclass(frozen=True)
+class Times:
+    """A column of times. `unix_s` is NaN where missing. Without a zone, times are read as UTC."""
+
+    unix_s: Floats
+    utc_offset_s: Floats
+    has_offset: Bools  # in the cell itself
+    has_time_of_day: Bools
+    has_date: Bools  # a bare time of day is put on 1 January 1970
+
+
+def iso_times(cells: Sequence[str], zone: tzinfo | None) -> Times | None:
+    """The quick way, for a column of complete ISO 8601 times. None for any other column."""
+    if min(map(len, cells), default=0) < len("2000-01-01T00:00"):
+        return None
+    try:
+        return to_times(list(map(datetime.fromisoformat, cells)), zone)
+    except ValueError:
+        return None
+
+
+def to_times(
+    stamps: Sequence[datetime], zone: tzinfo | None, known: Sequence[tuple[bool, bool]] = ()
+) -> Times:
+    """`known` says whether each stamp's cell had a date, and a time of day."""
+    has_offset = np.array([stamp.tzinfo is not None for stamp in stamps], dtype=bool)
+    if not has_offset.all():
+        stamps = [stamp if stamp.tzinfo else stamp.replace(tzinfo=zone or UTC) for stamp in stamps]
+    unix_s = np.fromiter(map(datetime.timestamp, stamps), float)
+    offset_s = np.array([(stamp.utcoffset() or timedelta()).total_seconds() for stamp in stamps])
+    has_date, has_time = np.array(known, bool).T if known else np.ones((2, len(stamps)), bool)
+    unix_s[~(has_date | has_time)] = np.nan
+    return Times(unix_s, offset_s, has_offset, has_time, has_date)
+
+
+def day_comes_first(cells: Sequence[str]) -> bool | None:
+    """What the column's own dates prove about 01/02/2024, or None if they prove nothing."""
+    orders = set()
+    for day in {cell.strip().partition(" ")[0].rstrip(",") for cell in cells}:
+        if (match := _NUMERIC_DATE.match(day)) and len(match[1]) <= 2:
+            first, second = int(match[1]), int(match[2])
+            # No country writes the month first with dots.
+            if first > 12 >= second or "." in match[0]:
+                orders.add(True)
+            elif second > 12 >= first:
+                orders.add(False)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def parse_stamp(cell: str, day_first: bool | None) -> tuple[datetime, tuple[bool, bool]]:
+    """The time, and whether the cell had a date and a time of day. Raises ValueError."""
+    cell = " ".join(cell.split()).lstrip("'")
+    if cell.casefold() in MISSING:
+        return datetime.combine(_NO_DATE, time()), (False, False)
+    if len(cell) > _LONGEST_CELL:
+        raise ValueError(cell)
+    clock = _TIME_OF_DAY.search(cell)
+    # 10.11.12 alone is a date, and 10.11 alone is a number.
+    if clock is None or (clock.start() == 0 and cell[len(clock["hour"])] == "."):
+        if "T" in cell and cell[:8].isdigit():
+            return datetime.fromisoformat(cell), (True, True)
+        return datetime.combine(_parse_date(cell, day_first), time()), (True, False)
+    day_text = cell[: clock.start()].rstrip("T_, ").removesuffix(" at")
+    day = _parse_date(day_text, day_first) if day_text else _NO_DATE
+    return _at_time_of_day(day, clock), (bool(day_text), True)
+
+
+def _at_time_of_day(day: date, clock: re.Match[str]) -> datetime:
+    hour, minute = int(clock["hour"]), int(clock["minute"])
+    second = float((clock["second"] or "0").replace(",", "."))
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + (12 if clock["half"].lower() == "p" else 0)
+    if minute > 59 or second >= 61 or hour * 3600 + minute * 60 + second > 86_400:
+        raise ValueError(clock[0])
+    try:
+        midnight = datetime.combine(
+            day, time(), parse_zone(clock["zone"]) if clock["zone"] else None
+        )
+        return midnight + timedelta(hours=hour, minutes=minute, seconds=second)
+    except (WildspeedError, OverflowError) as error:
+        raise ValueError(clock[0]) from error
+
+
+@lru_cache(maxsize=4096)
+def _parse_date(text: str, day_first: bool | None) -> date:
+    match = _NUMERIC_DATE.fullmatch(text)
+    if match is None:
+        return _date_in_words(text)
+    first, second, third = map(int, match.groups())
+    if len(match[1]) == 4:
+        return date(first, second, third)
+    if len(match[3]) not in {2, 4}:
+        raise ValueError(text)
+    if day_first is None and first != second and max(first, second) <= 12:
+        raise AmbiguousCellError(
+            "could have the day or the month first. Write dates as 2024-01-31, or state the order"
+        )
+    # The POSIX rule for two-digit years.
+    year = third if len(match[3]) == 4 else third + (2000 if third < 69 else 1900)
+    day_first = first > 12 if day_first is None else day_first
+    return date(year, second, first) if day_first else date(year, first, second)
+
+
+def _date_in_words(text: str) -> date:
+    from dateutil import parser
+
+    if not re.search(r"[^\W\d]{3}|^\d{8}$", text) or ":" in text:
+        raise ValueError(text)
+    # The parser fills gaps from its default, so two defaults reveal an incomplete date.
+    defaults = [datetime.combine(day, time()) for day in (date(2000, 1, 1), date(2004, 3, 3))]
+    try:
+        readings = {parser.parse(text, default, ignoretz=True).date() for default in defaults}
+    except OverflowError as error:
+        raise ValueError(text) from error
+    if len(readings) > 1:
+        raise ValueError(text)
+    return readings.pop()

@@ -1,4 +1,4 @@
-"""The data rows under a header, without the blank rows, repeated headers and footers around them."""
+"""The data rows under a header, without blank rows, repeated headers and footers."""
 
 import logging
 from collections.abc import Iterator

@@ -134,7 +134,9 @@ def _date_in_words(text: str) -> date:
     # The parser fills gaps from its default, so two defaults reveal an incomplete date.
     defaults = [datetime.combine(day, time()) for day in (date(2000, 1, 1), date(2004, 3, 3))]
     try:
-        readings = {parser.parse(text, default, ignoretz=True).date() for default in defaults}
+        readings = {
+            parser.parse(text, default=default, ignoretz=True).date() for default in defaults
+        }
     except OverflowError as error:
         raise ValueError(text) from error
     if len(readings) > 1:

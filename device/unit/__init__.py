@@ -1,0 +1,1 @@
+"""The field unit: capture, the card and the link to the server."""

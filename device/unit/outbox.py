@@ -1,0 +1,165 @@
+"""Messages that wait on disk until the server acknowledges them."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from wildspeed.errors import RecordError, WildspeedError
+from wildspeed.records import Passage, Record, wire
+
+OUTBOX_NAME = "outbox.sqlite"
+OUTBOX_FORMAT = 1
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS messages (
+    number INTEGER PRIMARY KEY,
+    record TEXT NOT NULL UNIQUE,  -- kind and ID, so that a revision replaces what still waits
+    digest TEXT NOT NULL UNIQUE,
+    rejection TEXT,
+    bursts TEXT NOT NULL,         -- JSON list of the folders that hold a passage's pictures
+    message BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS by_rejection ON messages (rejection);
+CREATE TABLE IF NOT EXISTS segments (name TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
+PRAGMA user_version = {OUTBOX_FORMAT};
+COMMIT;
+"""
+
+
+class OutboxError(WildspeedError):
+    """The disk will not take a change to the outbox, which stays as it was."""
+
+
+class DamagedOutboxError(OutboxError):
+    """The outbox's file is corrupt."""
+
+
+class Outbox:
+    """Safe to share between threads. Every change is on the disk when its method returns."""
+
+    def __init__(self, state: Path) -> None:
+        state.mkdir(parents=True, exist_ok=True)
+        self.path = state / OUTBOX_NAME
+        self._lock = threading.Lock()
+        with self._explained():
+            self._database = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
+        try:
+            self._prepare()
+        except WildspeedError:
+            self.close()
+            raise
+
+    def put(self, records: Iterable[Record], segment: tuple[str, str] | None = None) -> None:
+        """Queue records. `segment` is the name and stamp of the card's file that holds them."""
+        rows = [_row(record) for record in records]
+        with self._transaction() as database:
+            database.executemany(
+                "REPLACE INTO messages (record, digest, rejection, bursts, message) "
+                "VALUES (?, ?, ?, ?, ?)",
+                rows,
+            )
+            if segment:
+                database.execute("REPLACE INTO segments VALUES (?, ?)", segment)
+
+    def has_queued(self, segment: tuple[str, str]) -> bool:
+        query = "SELECT 1 FROM segments WHERE name = ? AND stamp = ?"
+        with self._transaction() as database:
+            return database.execute(query, segment).fetchone() is not None
+
+    def oldest(self, count: int) -> list[str]:
+        """The digests of the messages that have waited longest."""
+        query = "SELECT digest FROM messages WHERE rejection IS NULL ORDER BY number LIMIT ?"
+        with self._transaction() as database:
+            return [digest for (digest,) in database.execute(query, (count,))]
+
+    def message(self, digest: str) -> bytes | None:
+        query = "SELECT message FROM messages WHERE digest = ?"
+        with self._transaction() as database:
+            return next((message for (message,) in database.execute(query, (digest,))), None)
+
+    def settle(self, acknowledgements: Iterable[wire.Acknowledgement]) -> None:
+        """Clear what the server has committed, and set aside what it has rejected."""
+        with self._transaction() as database:
+            for answer in acknowledgements:
+                if answer.rejection is None:
+                    database.execute("DELETE FROM messages WHERE digest = ?", (answer.digest,))
+                else:
+                    database.execute(
+                        "UPDATE messages SET rejection = ? WHERE digest = ?",
+                        (answer.rejection, answer.digest),
+                    )
+
+    def retry_rejected(self) -> None:
+        """Offer the server its rejections again: it may have been upgraded since."""
+        with self._transaction() as database:
+            database.execute(
+                "UPDATE messages SET rejection = NULL "
+                "WHERE rejection IS NOT NULL AND length(message) <= ?",
+                (wire.MAX_MESSAGE_BYTES,),
+            )
+
+    def backlog(self) -> int:
+        query = "SELECT count(*) FROM messages WHERE rejection IS NULL"
+        with self._transaction() as database:
+            return int(database.execute(query).fetchone()[0])
+
+    def rejections(self) -> list[str]:
+        """Each record that is set aside, with the reason."""
+        query = "SELECT record, rejection FROM messages WHERE rejection IS NOT NULL ORDER BY number"
+        with self._transaction() as database:
+            return [f"{record}: {reason}" for record, reason in database.execute(query)]
+
+    def undelivered_bursts(self) -> set[str]:
+        query = "SELECT DISTINCT value FROM messages, json_each(messages.bursts)"
+        with self._transaction() as database:
+            return {folder for (folder,) in database.execute(query)}
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    def _prepare(self) -> None:
+        with self._transaction() as database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > OUTBOX_FORMAT:
+                raise RecordError(f"{self.path} was written by a newer wildspeed. Upgrade it.")
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+            if not version:
+                database.executescript(_SCHEMA)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._explained(), self._database:
+            yield self._database
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise OutboxError(
+                f"{self.path} cannot be written: {error}. Make room on that disk, or check its "
+                "permissions. What was saved before is safe."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise DamagedOutboxError(
+                f"{self.path} is damaged: {error}. Delete it and run the command again."
+            ) from error
+
+
+def _row(record: Record) -> tuple[str, str, str | None, str, bytes]:
+    message = wire.encode(record)
+    # A broker hangs up on an outsize message, which would block all those behind it.
+    outsize = len(message) > wire.MAX_MESSAGE_BYTES
+    files = record.track.files if isinstance(record, Passage) and record.track else []
+    return (
+        f"{record.__struct_config__.tag} {record.id}",
+        wire.digest(message),
+        f"The message is over the limit of {wire.MAX_MESSAGE_BYTES:,} bytes." if outsize else None,
+        json.dumps(sorted({PurePosixPath(file).parent.name for file in files})),
+        message,
+    )

@@ -1,0 +1,70 @@
+"""UNIT.toml as the unit reads it: what `enrol` wrote, and the user's own settings."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from wildspeed.errors import WildspeedError
+from wildspeed.records.base import Text
+from wildspeed.records.unit_file import UnitFile, read_unit_file
+from wildspeed.zones import parse_zone
+
+# BCM numbers, as in GPIO17. Pins 0 and 1 are reserved for add-on boards.
+Pin = Annotated[int, Meta(ge=2, le=27)]
+
+
+class Settings(UnitFile, kw_only=True, forbid_unknown_fields=True):
+    site: Text | None = None
+    latitude_deg: Annotated[float, Meta(ge=-90, le=90)] | None = None
+    longitude_deg: Annotated[float, Meta(ge=-180, le=180)] | None = None
+    # Relative to the unit file.
+    calibration: str | None = None
+
+    trigger: Literal["pir", "vision", "asleep"] = "pir"
+    pir_pin: Pin = 17
+    lamp_pin: Pin | None = None
+
+    fps: Annotated[float, Meta(ge=2, le=15)] = 10.0
+    max_exposure_ms: Annotated[float, Meta(ge=0.1, le=50)] = 10.0
+    focus_m: Annotated[float, Meta(ge=0.1, le=1000)] = 4.0
+    upside_down: bool = False
+
+    picture_quota_gb: Annotated[float, Meta(ge=0, le=1e6)] | None = None
+    send_thumbnails: bool = True
+    # The user vouches for a real-time clock with a battery.
+    battery_clock: bool = False
+
+    def __post_init__(self) -> None:
+        if (self.latitude_deg is None) != (self.longitude_deg is None):
+            raise ValueError("latitude_deg and longitude_deg must be given together")
+        if self.trigger != "vision" and self.lamp_pin == self.pir_pin:
+            raise ValueError("the lamp and the PIR sensor cannot share a pin")
+        try:
+            parse_zone(self.timezone)
+        except WildspeedError as error:
+            raise ValueError(str(error).rstrip(".")) from error
+
+
+def read_settings(unit_file: Path) -> Settings:
+    try:
+        return read_unit_file(unit_file, Settings)
+    except WildspeedError as error:
+        cause = error.__cause__
+        if isinstance(cause, msgspec.ValidationError) and "unknown field" in str(cause):
+            raise WildspeedError(
+                f"{unit_file} has no setting {str(cause).partition('unknown field ')[2]}, "
+                f"which is probably a typing slip. The settings are: "
+                f"{', '.join(Settings.__struct_fields__)}."
+            ) from error
+        raise
+
+
+def default_state(unit_file: Path, settings: Settings) -> Path:
+    """Beside the unit file, so that it outlasts a reboot and no two units share it."""
+    return unit_file.resolve().with_name(f"{settings.name}-state")
+
+
+def calibration_path(unit_file: Path, settings: Settings) -> Path | None:
+    return unit_file.parent / settings.calibration if settings.calibration else None

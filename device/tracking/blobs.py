@@ -1,0 +1,102 @@
+"""Connected patches of change."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from device.tracking.boxes import Box
+from wildspeed.arrays import Image
+
+MAX_BLOBS = 40
+MIN_AREA_PX = 30
+# A blob is outlined where the change passes its threshold, but must somewhere be well above it.
+_SEED_FACTOR = 1.6
+_MIN_SEED_PX = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Blob:
+    box: Box
+    mask: Image  # over the box, with holes filled
+    area_px: int
+
+    def mask_over(self, box: Box) -> Image:
+        """The mask over a box that holds this blob's."""
+        own = self.box
+        margins = (
+            own.top - box.top,
+            box.bottom - own.bottom,
+            own.left - box.left,
+            box.right - own.right,
+        )
+        return cv2.copyMakeBorder(self.mask, *margins, cv2.BORDER_CONSTANT)
+
+
+def outlined(mask: Image, origin: tuple[int, int] = (0, 0)) -> list[Blob]:
+    """The largest patches of a mask, largest first."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=origin)
+    areas = [(cv2.contourArea(contour), index) for index, contour in enumerate(contours)]
+    blobs = []
+    for area_px, index in sorted(areas, reverse=True)[:MAX_BLOBS]:
+        if area_px < MIN_AREA_PX:
+            break
+        left, top, width, height = cv2.boundingRect(contours[index])
+        filled = np.zeros((height, width), np.uint8)
+        cv2.drawContours(filled, [contours[index]], 0, (255,), cv2.FILLED, offset=(-left, -top))
+        blobs.append(
+            Blob(Box(left, top, left + width, top + height), filled, cv2.countNonZero(filled))
+        )
+    return blobs
+
+
+def find_blobs(change: Image, threshold: Image, scene: Box) -> list[Blob]:
+    mask = cv2.compare(change[scene.slices], threshold[scene.slices], cv2.CMP_GT)
+    blobs = outlined(mask, (scene.left, scene.top))
+    return [blob for blob in blobs if _has_seed(blob, change, threshold)]
+
+
+def _has_seed(blob: Blob, change: Image, threshold: Image) -> bool:
+    part = blob.box.slices
+    seeds = cv2.compare(
+        change[part], cv2.convertScaleAbs(threshold[part], alpha=_SEED_FACTOR), cv2.CMP_GT
+    )
+    return cv2.countNonZero(seeds & blob.mask) >= _MIN_SEED_PX
+
+
+def joined(blobs: list[Blob]) -> Blob:
+    if len(blobs) == 1:
+        return blobs[0]
+    box = Box.around(blob.box for blob in blobs)
+    mask = np.bitwise_or.reduce([blob.mask_over(box) for blob in blobs])
+    return Blob(box, mask, sum(blob.area_px for blob in blobs))
+
+
+def grouped(blobs: list[Blob]) -> list[Blob]:
+    """Joins the pieces into which a body breaks where it matches the ground behind it."""
+    groups: list[Blob] = []
+    for blob in blobs:
+        for index, group in enumerate(groups):
+            if _is_piece_of(blob, group):
+                groups[index] = joined([group, blob])
+                break
+        else:
+            groups.append(blob)
+    return groups
+
+
+def _is_piece_of(piece: Blob, body: Blob) -> bool:
+    columns, rows = piece.box.gaps(body.box)
+    size_px = body.area_px**0.5
+    if piece.area_px < 0.3 * body.area_px:
+        return columns < 0.35 * size_px and rows < 0.25 * size_px
+    stacked = -columns > 0.6 * min(piece.box.width, body.box.width)
+    return stacked and rows < 0.15 * size_px
+
+
+def square(side_px: int) -> Image:
+    return np.ones((side_px, side_px), np.uint8)
+
+
+def closed(mask: Image, side_px: int) -> Image:
+    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, square(side_px | 1))

@@ -1,0 +1,75 @@
+"""Comparing two pictures of one view, whatever the exposure, lamp or haze did between them.
+
+Lighting and noise vary slowly across a picture, so they are kept on a grid of cells.
+"""
+
+import cv2
+import numpy as np
+
+from device.tracking.pictures import enlarged, halved, median_picture
+from wildspeed.arrays import Image
+
+CELL_HALVINGS = 3
+CELL_PX = 2**CELL_HALVINGS
+_ZERO = 128  # of a signed difference in 8 bits
+_WINDOW = (5, 5)
+# A change must exceed this many times the usual difference there, plus a floor, in levels.
+_NOISE_FACTOR = 1.7
+_FLOOR_LEVELS = 2.5
+# Noise is a few levels at most, so it is kept in quarters of a level.
+_QUARTERS = 4
+
+
+def cells(image: Image) -> Image:
+    return halved(image, CELL_HALVINGS)
+
+
+def relit(levels: Image, like: Image) -> Image:
+    """A picture under the lighting of another."""
+    shift = cv2.addWeighted(halved(like, 4), 1, halved(levels, 4), -1, _ZERO)
+    return cv2.addWeighted(levels, 1, enlarged(_lighting(shift), levels), 1, -_ZERO)
+
+
+def _lighting(shift: Image) -> Image:
+    """The smooth part of a difference. A wide median ignores animals; its inliers add detail."""
+    reach = max(shift.shape) // 4 + 1
+    broad = cv2.medianBlur(
+        cv2.copyMakeBorder(shift, *[reach] * 4, cv2.BORDER_REFLECT), 2 * reach + 1
+    )
+    broad = broad[reach:-reach, reach:-reach]
+    detail = shift.astype(np.float32) - broad
+    sizes = np.abs(detail)
+    limit = 1 + 4 * np.partition(sizes, sizes.size // 2, axis=None)[sizes.size // 2]
+    inliers = (sizes <= limit).astype(np.float32)
+    window = (reach | 1, reach // 2 | 1)
+    local = cv2.blur(detail * inliers, window) / (cv2.blur(inliers, window) + 0.1)
+    return cv2.convertScaleAbs(broad + local)
+
+
+def change(first: Image, second: Image) -> Image:
+    """The mean of the change in local shade and the change pixel by pixel.
+
+    Swaying plants move light about but keep the local shade, so they score half as much.
+    """
+    shade = cv2.absdiff(cv2.blur(first, _WINDOW), cv2.blur(second, _WINDOW))
+    return cv2.add(shade, cv2.blur(cv2.absdiff(first, second), _WINDOW))
+
+
+def unrest(pairs: list[tuple[Image, Image]]) -> Image:
+    """Each cell's usual difference between the pictures of a pair."""
+    return median_picture(
+        [cells(cv2.convertScaleAbs(cv2.absdiff(*pair), alpha=_QUARTERS)) for pair in pairs]
+    )
+
+
+def without_animals(unrest_cells: Image) -> Image:
+    """Noise and wind spread widely, whereas an animal disturbs only its own patch."""
+    return cv2.medianBlur(unrest_cells, max(unrest_cells.shape) // 8 * 2 + 3)
+
+
+def threshold(noise_cells: Image, like: Image) -> Image:
+    """The least `change` that is more than noise, at each pixel."""
+    limits = cv2.convertScaleAbs(
+        noise_cells, alpha=2 * _NOISE_FACTOR / _QUARTERS, beta=2 * _FLOOR_LEVELS
+    )
+    return enlarged(limits, like)

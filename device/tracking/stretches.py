@@ -1,0 +1,154 @@
+"""Holds frames back in stretches until each can be given a background."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from device.tracking.background import Summary, View
+from device.tracking.pictures import Picture, halved
+from wildspeed.arrays import Floats, Image
+
+# Frames further apart than this never show one passage.
+MAX_GAP_S = 20.0
+MAX_HELD_BYTES = 64_000_000
+MAX_HELD_STRETCHES = 8
+KEPT_VIEWS = 10
+_STRETCH_FRAMES = 40
+_WANTED_VIEWS = 3
+_MIN_LIKENESS = 0.5
+
+
+@dataclass
+class Stretch:
+    """Successive frames under one light."""
+
+    pictures: list[Picture]
+    # Counts the runs of frames between long gaps. One run is an event.
+    event: int
+    max_frames: int
+    is_open: bool = True
+
+    @cached_property
+    def summary(self) -> Summary:
+        levels = [picture.levels for picture in self.pictures]
+        return Summary.of(levels, self.pictures[0].frame.infrared)
+
+    @cached_property
+    def known(self) -> "KnownView":
+        return KnownView(self.summary.view, self.event)
+
+
+@dataclass
+class KnownView:
+    view: View
+    event: int
+    # Checked against other views, or seen while nothing moved.
+    is_empty: bool = False
+    pattern: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.pattern = _pattern(self.view.levels)
+
+    def likeness(self, other: "KnownView") -> float:
+        flags = {self.view.infrared, other.view.infrared}
+        if self.view.levels.shape != other.view.levels.shape or flags == {True, False}:
+            return 0.0
+        return float(np.vdot(self.pattern, other.pattern))
+
+
+class Stretches:
+    def __init__(self) -> None:
+        self._held: deque[Stretch] = deque()
+        self._kept: list[KnownView] = []
+        self._event = 0
+        self._last: Picture | None = None
+
+    def add(self, picture: Picture) -> None:
+        last, self._last = self._last, picture
+        continues = last is not None and _same_event(last, picture)
+        self._event += not continues
+        if (
+            last
+            and continues
+            and self._held
+            and self._held[-1].is_open
+            and _same_light(last, picture)
+        ):
+            self._held[-1].pictures.append(picture)
+        else:
+            self.close()
+            max_frames = _STRETCH_FRAMES if self._kept else MAX_HELD_BYTES // picture.levels.size
+            self._held.append(Stretch([picture], self._event, max_frames))
+        if len(self._held[-1].pictures) >= self._held[-1].max_frames:
+            self.close()
+
+    def close(self) -> None:
+        if self._held:
+            self._held[-1].is_open = False
+
+    def ready(self, flush: bool) -> Iterator[tuple[Stretch, list[View]]]:
+        """The stretches that need wait no longer, each with the views most like it."""
+        while self._held and not self._held[0].is_open:
+            others = self._others(self._held[0])
+            enough = len(others) >= _WANTED_VIEWS or (
+                others and others[0].is_empty and others[0].event == self._held[0].event
+            )
+            if not (enough or flush or self._is_full()):
+                return
+            yield self._held.popleft(), [known.view for known in others]
+
+    def keep(self, known: KnownView) -> None:
+        """Remembers a view. The light that is best represented gives way, so day and night last."""
+        alike = [kept for kept in self._kept if known.likeness(kept) > _MIN_LIKENESS]
+        same_event = [kept for kept in alike if kept.event == known.event]
+        if same_event or len(alike) >= KEPT_VIEWS // 2 or len(self._kept) >= KEPT_VIEWS:
+            dropped = (same_event or (alike if len(alike) >= KEPT_VIEWS // 2 else self._kept))[0]
+            self._kept = [kept for kept in self._kept if kept is not dropped]
+        self._kept.append(known)
+
+    def _others(self, stretch: Stretch) -> list[KnownView]:
+        own = stretch.known
+        later = {
+            held.event: held.known
+            for held in self._held
+            if not held.is_open and held.event != own.event
+        }
+        scored = [(own.likeness(known), known) for known in [*self._kept, *later.values()]]
+        alike = [
+            known
+            for score, known in sorted(scored, key=lambda pair: -pair[0])
+            if score > _MIN_LIKENESS
+        ]
+        just_before = [known for known in alike if known.event == own.event and known.is_empty]
+        return just_before[:1] or alike
+
+    def _is_full(self) -> bool:
+        held_bytes = sum(len(held.pictures) * held.pictures[0].levels.size for held in self._held)
+        return held_bytes > MAX_HELD_BYTES - 1_000_000 or len(self._held) > MAX_HELD_STRETCHES
+
+
+def _same_event(last: Picture, picture: Picture) -> bool:
+    # Times estimated from whole-second stamps can overlap a little between bursts.
+    overlap_s = 0.0 if picture.frame.clock.zero_unix_s is None else 1.0
+    return (
+        -overlap_s <= picture.time_s - last.time_s <= MAX_GAP_S
+        and last.frame.full_size_px == picture.frame.full_size_px
+        and last.levels.shape == picture.levels.shape
+        and last.frame.clock.boot_id == picture.frame.clock.boot_id
+        and not (last.frame.time_lapse or picture.frame.time_lapse)
+    )
+
+
+def _same_light(last: Picture, picture: Picture) -> bool:
+    return last.frame.infrared == picture.frame.infrared
+
+
+def _pattern(levels: Image) -> Floats:
+    """The view's detail as a unit vector. It is clipped, so that no one object dominates."""
+    small = halved(levels[len(levels) // 8 : -len(levels) // 8], 2).astype(np.float32)
+    detail = np.clip(small - cv2.blur(small, (15, 15)), -3, 3)
+    return np.asarray(detail / (np.linalg.norm(detail) + 1e-6))

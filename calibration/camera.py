@@ -56,11 +56,30 @@ class Camera(NamedTuple):
     def up(self) -> Floats:
         return unit(stack(self.plumb_x, self.plumb_y, 1.0))
 
-    def rays(self, picture: Floats) -> Floats:
-        """Directions in local axes, scaled to advance one metre along the optical axis."""
+    @property
+    def hfov_deg(self) -> float:
+        left, right = unit(self.rays(np.array([[-0.5, 0.0], [0.5, 0.0]])))
+        return float(np.degrees(np.arccos(left @ right)))
+
+    def over_plane(self, normal: Floats) -> "Camera":
+        """This camera, with a new plane whose upward normal is given in its present axes."""
+        cos, sin = np.cos(self.tilt_rad), np.sin(self.tilt_rad)
+        ahead, rise = cos * normal[1] - sin * normal[2], sin * normal[1] + cos * normal[2]
+        tilt_rad = np.arctan2(-ahead, np.hypot(normal[0], rise))
+        return self._replace(
+            tilt_rad=tilt_rad, roll_rad=self.roll_rad - np.arctan2(normal[0], rise)
+        )
+
+    def undistorted(self, picture: Floats) -> Floats:
+        """Where a perfect, centred lens of this focal length would show these places."""
         u = picture[..., 0] - self.centre_u
         v = (picture[..., 1] - self.centre_v) * np.exp(-self.log_stretch)
-        scale = np.exp(-self.log_focal) / self._shrinkage(u * u + v * v)
+        return stack(u, v) / self._shrinkage(u * u + v * v)[..., None]
+
+    def rays(self, picture: Floats) -> Floats:
+        """Directions in local axes, scaled to advance one metre along the optical axis."""
+        perfect, scale = self.undistorted(picture), np.exp(-self.log_focal)
+        u, v = perfect[..., 0], perfect[..., 1]
         cos, sin = np.cos(self.roll_rad) * scale, np.sin(self.roll_rad) * scale
         right, down = cos * u - sin * v, sin * u + cos * v
         cos, sin = np.cos(self.tilt_rad), np.sin(self.tilt_rad)

@@ -1,25 +1,24 @@
 """What a calibration file holds."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct
 
+from calibration.binding import Binding
 from calibration.camera import Camera
 from calibration.relief import BUMPS, Relief
+from wildspeed.errors import CalibrationError
 from wildspeed.records.track import Side
 
 FORMAT_VERSION = 1
+MAX_FILE_BYTES = 2_000_000
+ASPECT_TOLERANCE = 0.005
 
+Content = TypeVar("Content")
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
-
-
-class Binding(Struct, frozen=True):
-    """The settings of a Pi camera that decide what it sees."""
-
-    sensor_size_px: tuple[int, int]  # of the sensor mode
-    crop_px: tuple[int, int, int, int]  # ScalerCrop
-    lens_position: float | None = None  # dioptres; None for a fixed lens
 
 
 class GroundError(Struct, frozen=True):
@@ -59,3 +58,33 @@ class Document(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("the error modes do not match the parameters")
         if len(self.error_modes) > parameters:
             raise ValueError("there are more error modes than parameters")
+
+
+def check_aspect(noun: str, own_px: tuple[int, int], size_px: tuple[int, int]) -> None:
+    (own_width, own_height), (width, height) = own_px, size_px
+    if abs(width * own_height - height * own_width) > ASPECT_TOLERANCE * height * own_width:
+        raise CalibrationError(
+            f"The {noun} is for {own_width}x{own_height} pictures, but these are "
+            f"{width}x{height}: another aspect ratio, so another view. "
+            "Calibrate from pictures taken with the same camera settings."
+        )
+
+
+def convert_versioned(content: dict[str, Any], kind: type[Content], name: str) -> Content:
+    version = content.get("format")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise CalibrationError(f"{name} was written by a newer wildspeed. Upgrade to read it.")
+    return msgspec.convert(content, kind)
+
+
+def read_versioned(path: Path, kind: type[Content], noun: str, command: str) -> Content:
+    remedy = f"Give a file written by `{command}`."
+    if not path.is_file():
+        raise CalibrationError(f"The {noun} file {path} does not exist. {remedy}")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise CalibrationError(f"{path} is too large to be a {noun}. {remedy}")
+    try:
+        content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
+        return convert_versioned(content, kind, str(path))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise CalibrationError(f"{path} is not a {noun}: {error}. {remedy}") from error

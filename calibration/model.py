@@ -9,8 +9,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from calibration.binding import Binding
 from calibration.camera import Camera, length, stack, to_picture, to_pixels
-from calibration.document import FORMAT_VERSION, Document
+from calibration.document import Document, check_aspect, convert_versioned, read_versioned
 from wildspeed.arrays import Floats
 from wildspeed.errors import CalibrationError
 from wildspeed.files import write_whole
@@ -23,8 +24,6 @@ NO_PIXEL = "no_pixel"
 
 MAX_WIDTHS_FROM_CENTRE = 2.0
 MAX_TIMES_FARTHEST_MARK = 10.0
-ASPECT_TOLERANCE = 0.005
-MAX_FILE_BYTES = 2_000_000
 
 _NUDGE = 1e-4  # of a standard error or a pixel, for derivatives
 _CHUNK = 2048  # pixels at a time, to bound memory
@@ -56,7 +55,10 @@ class Calibration:
 
     @classmethod
     def from_record(cls, record: CalibrationRecord) -> "Calibration":
-        document = _convert(record.document, f"Calibration {record.id}")
+        try:
+            document = convert_versioned(record.document, Document, f"Calibration {record.id}")
+        except msgspec.ValidationError as error:
+            raise CalibrationError(f"Calibration {record.id} is not valid: {error}.") from error
         return cls(record.id, document, document.size_px)
 
     def to_record(self) -> CalibrationRecord:
@@ -83,14 +85,13 @@ class Calibration:
 
     def for_size(self, size_px: tuple[int, int]) -> "Calibration":
         """The same view at another resolution, under the same ID."""
-        (width, height), (own_width, own_height) = size_px, self.document.size_px
-        if abs(width * own_height - height * own_width) > ASPECT_TOLERANCE * height * own_width:
-            raise CalibrationError(
-                f"The calibration is for {own_width}x{own_height} pictures, but these are "
-                f"{width}x{height}: another aspect ratio, so another view. "
-                "Calibrate from pictures taken with the same camera settings."
-            )
-        return self if size_px == self.size_px else replace(self, size_px=(width, height))
+        check_aspect("calibration", self.document.size_px, size_px)
+        return self if size_px == self.size_px else replace(self, size_px=size_px)
+
+    def check_binding(self, actual: Binding) -> None:
+        """Refuse a Pi camera whose settings give another view than the calibrated one."""
+        if self.document.binding:
+            self.document.binding.check(actual)
 
     def to_local_m(self, xy_m: ArrayLike) -> Floats:
         """From the user's axes to the camera's own: x right, y ahead."""
@@ -143,6 +144,19 @@ class Calibration:
         # Unmodelled ground lifts or lowers the path as a whole, which scales it.
         ground = np.mean(self._ground_relative_se(picture))
         return float(np.hypot(length(lengths_m[1:] / lengths_m[0] - 1) / _NUDGE, ground))
+
+    def shared_relative_se(self, xy_m: Floats) -> float:
+        """The error in the mean length of short steps, in every direction, at these places."""
+        pixels_px = self.project(xy_m)
+        picture = self._picture(pixels_px[np.isfinite(pixels_px[:, 0])])
+        here_m = self._varied_local_m(picture)
+        across_m, down_m = (
+            self._varied_local_m(picture + step) - here_m for step in np.eye(2) * 1e-3
+        )
+        areas_m2 = np.abs(np.linalg.det(np.stack([across_m, down_m], axis=-1)))
+        errors = np.mean(np.log(areas_m2[1:] / areas_m2[0]) / 2, axis=1) / _NUDGE
+        # Animals keep to a few routes, so roughness averages out only in part.
+        return float(np.hypot(length(errors), self.document.ground_error.roughness / 3))
 
     def _picture(self, pixels_px: ArrayLike) -> Floats:
         pixels = np.asarray(pixels_px, dtype=float).reshape(-1, 2)
@@ -249,29 +263,9 @@ class Calibration:
 
 
 def load_calibration(path: Path) -> Calibration:
-    remedy = "Give a file written by `wildspeed calibrate`."
-    if not path.is_file():
-        raise CalibrationError(f"{path} is not a file. {remedy}")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise CalibrationError(f"{path} is too large to be a calibration. {remedy}")
-    try:
-        content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise CalibrationError(f"{path} is not a calibration: {error}. {remedy}") from error
-    return Calibration.from_document(_convert(content, str(path)))
+    document = read_versioned(path, Document, "calibration", "wildspeed calibrate")
+    return Calibration.from_document(document)
 
 
 def save_calibration(calibration: Calibration, path: Path) -> None:
     write_whole(path, msgspec.json.encode(calibration.document) + b"\n")
-
-
-def _convert(content: dict[str, Any], name: str) -> Document:
-    version = content.get("format")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise CalibrationError(f"{name} was written by a newer wildspeed. Upgrade to read it.")
-    try:
-        return msgspec.convert(content, Document)
-    except msgspec.ValidationError as error:
-        raise CalibrationError(
-            f"{name} is not a calibration: {error}. Give one written by `wildspeed calibrate`."
-        ) from error

@@ -1,0 +1,94 @@
+"""What happens before and after a deployment's fit: finding the lens, saving, and the verdict."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import click
+import msgspec
+from PIL import Image as Pillow
+
+from calibration.fitting import Fit, Mark
+from calibration.lens import Lens, lens_from_hfov, load_lens
+from calibration.model import save_calibration
+from calibration.overlay import draw_overlay
+from calibration.photos import Photo, read_photo, with_reference
+from calibration.presets import PRESETS, preset_lens
+from calibration.verdict import describe, judge
+from wildspeed.errors import CalibrationError
+from wildspeed.files import replacing
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    size_px: tuple[int, int]
+    lens: Lens | None
+    photo: Photo | None
+    output: Path
+    verdict_format: str
+
+    @classmethod
+    def from_options(
+        cls,
+        size: tuple[int, int] | None,
+        hfov: float | None,
+        lens: str | None,
+        photo: Path | Photo | None,
+        output: Path,
+        verdict_format: str,
+    ) -> "Job":
+        view = read_photo(photo) if isinstance(photo, Path) else photo
+        size = size or (view.size_px if view else None)
+        if size is None:
+            raise click.UsageError("Give the pictures' --size, such as 2048x1536, or a --photo.")
+        return cls(size, _stated_lens(size, hfov, lens, view), view, output, verdict_format)
+
+    def finish(self, fit: Fit) -> None:
+        if self.photo:
+            with about(self.photo.name):
+                fit = replace(fit, calibration=with_reference(fit.calibration, self.photo))
+        verdict = judge(fit)
+        save_calibration(fit.calibration, self.output)
+        report_left_out(fit.marks)
+        if self.photo:
+            path = self.output.with_suffix(".overlay.jpg")
+            picture = draw_overlay(self.photo.pixels, fit.calibration, verdict)
+            with replacing(path) as stream:
+                Pillow.fromarray(picture).save(stream, "JPEG", quality=90)
+            log.info("The grid is drawn in %s.", path)
+        as_json = self.verdict_format == "json"
+        click.echo(msgspec.json.encode(verdict) if as_json else describe(verdict))
+
+
+@contextmanager
+def about(source: object) -> Iterator[None]:
+    """Name the file in errors from code that sees only its numbers."""
+    try:
+        yield
+    except CalibrationError as error:
+        raise CalibrationError(f"{source}: {error}") from error
+
+
+def report_left_out(marks: Sequence[Mark]) -> None:
+    for mark in marks:
+        if mark.fault:
+            log.warning("Left out %s: %s.", mark.name, mark.fault)
+
+
+def _stated_lens(
+    size_px: tuple[int, int], hfov_deg: float | None, name: str | None, photo: Photo | None
+) -> Lens | None:
+    if name is None:
+        return None if hfov_deg is None else lens_from_hfov(size_px, hfov_deg)
+    if hfov_deg is not None:
+        raise click.UsageError("Give --hfov or --lens, not both.")
+    if name in PRESETS:
+        return preset_lens(name, size_px, photo.binding if photo else None)
+    lens = load_lens(Path(name))
+    with about(name):
+        lens.check_size(size_px)
+    return lens

@@ -1,0 +1,85 @@
+"""What is known of a lens before a deployment is fitted."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from calibration.binding import Binding
+from calibration.camera import Camera, log_focal
+from calibration.document import FORMAT_VERSION, check_aspect, read_versioned
+from wildspeed.arrays import Floats
+from wildspeed.errors import CalibrationError
+from wildspeed.files import write_whole
+from wildspeed.records.track import Side
+
+# The fields of `Camera` that belong to the lens.
+LENS_FIELDS = Camera._fields[:6]
+MIN_HFOV_DEG, MAX_HFOV_DEG = 5.0, 150.0
+
+
+class Lens(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    format: int
+    source: str
+    size_px: tuple[Side, Side]
+    values: dict[str, float]
+    # Independent errors of one standard deviation, each over the values.
+    error_modes: list[list[float]]
+    binding: Binding | None = None
+
+    def __post_init__(self) -> None:
+        count = len(LENS_FIELDS)
+        if set(self.values) != set(LENS_FIELDS):
+            raise ValueError(f"a lens needs exactly {', '.join(LENS_FIELDS)}")
+        if [len(mode) for mode in self.error_modes] != [count] * count:
+            raise ValueError("the error modes do not match the values")
+
+    @property
+    def camera(self) -> Camera:
+        return Camera(**self.values)
+
+    @property
+    def focal_relative_se(self) -> float:
+        return float(np.linalg.norm(np.array(self.error_modes)[:, 0]))
+
+    def check_size(self, size_px: tuple[int, int]) -> None:
+        check_aspect("lens", self.size_px, size_px)
+
+
+def make_lens(source: str, size_px: tuple[int, int], camera: Camera, modes: Floats) -> Lens:
+    """`modes` are errors over the camera's fields, of which only the lens's are kept."""
+    return Lens(
+        format=FORMAT_VERSION,
+        source=source,
+        size_px=size_px,
+        values={name: float(getattr(camera, name)) for name in LENS_FIELDS},
+        error_modes=np.linalg.qr(modes[:, : len(LENS_FIELDS)], "r").tolist(),
+    )
+
+
+def lens_from_hfov(size_px: tuple[int, int], hfov_deg: float, focal_se: float = 0.02) -> Lens:
+    """A lens known only from its data sheet. Wide lenses distort more."""
+    if not MIN_HFOV_DEG <= hfov_deg <= MAX_HFOV_DEG:
+        raise CalibrationError(
+            f"A field of view of {hfov_deg:g} is not credible. Give the horizontal one, in "
+            f"degrees, from {MIN_HFOV_DEG:g} to {MAX_HFOV_DEG:g}."
+        )
+    k1_se = 0.02 * max(hfov_deg / 45, 1) ** 2
+    modes = np.diag([focal_se, 0.002, 0.01, 0.01, k1_se, k1_se / 4])
+    # Distortion changes the centre's focal length, not the stated angle between the edges.
+    modes[4:, 0] = -modes[4:, 4:] @ [0.64, 0.64**2]
+    return make_lens("hfov", size_px, Camera(log_focal=log_focal(hfov_deg)), modes)
+
+
+def unknown_lens(size_px: tuple[int, int], focal_guess: float) -> Lens:
+    """Any ordinary lens, about a guess at the log of its focal length."""
+    modes = np.diag([0.7, 0.002, 0.03, 0.03, 0.06, 0.02])
+    return make_lens("unknown", size_px, Camera(log_focal=focal_guess), modes)
+
+
+def load_lens(path: Path) -> Lens:
+    return read_versioned(path, Lens, "lens", "wildspeed calibrate lens")
+
+
+def save_lens(lens: Lens, path: Path) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(lens)) + b"\n")

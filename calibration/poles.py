@@ -1,0 +1,140 @@
+"""Calibration from upright poles: the ground is the surface through their feet."""
+
+import numpy as np
+
+from calibration import fitting
+from calibration.camera import Camera, dot, length, stack, to_pixels, unit
+from calibration.document import GroundError
+from calibration.fitting import Fit, Mark
+from calibration.lens import Lens
+from calibration.pole_lens import LEAN_SE_RAD, lens_for, upright_camera
+from calibration.pole_marks import Poles
+from calibration.relief import BUMPS, Relief, T
+from calibration.screening import consensus, samples, solve_robustly
+from calibration.solver import Problem, Solution
+from wildspeed.arrays import Bools, Floats
+from wildspeed.errors import CalibrationError
+
+FEWEST_POLES = 4
+THINNEST_LAYOUT = 0.05
+
+# Typical noise, which each fit then adjusts to its own poles.
+_ROUGHNESS_M = 0.02
+_DROP_SE = 0.002
+_POSE_SE = Camera(tilt_rad=0.5, roll_rad=0.2, log_height=1.5, plumb_x=0.1, plumb_y=0.1)
+
+_GROUND, _LEAN, _TAPE = range(3)
+_FAULTS = (
+    "its length and its foot's place disagree with the other poles; check its heights and pixels",
+    "it leans far more than the other poles; check its pixels",
+    "its taped distance disagrees with its length in the picture; check both",
+)
+
+
+def fit_poles(poles: Poles, lens: Lens | None = None, *, method: str = "poles") -> Fit:
+    """Without a lens, taped distances must fix the focal length."""
+    fitting.check_count(len(poles.names), FEWEST_POLES, "poles", poles.unusable)
+    lens, warnings = lens_for(poles, lens)
+    start, likely = _first_guess(poles, lens)
+    depths_m = start.depth_m(_feet_m(poles, start))
+    relief = fitting.relief_over(start, depths_m[likely])
+    problem = Problem(
+        misfit=lambda vectors: _misfit(poles, relief, vectors),
+        prior_mean=np.r_[start, np.zeros(BUMPS)],
+        camera_modes=fitting.camera_modes(lens, _POSE_SE),
+        relief_modes=fitting.relief_modes(start),
+        noise=_noise(poles, start, depths_m),
+    )
+    solution = solve_robustly(problem, likely, FEWEST_POLES + 1)
+    camera = fitting.fitted_camera(solution)
+    feet_m = _feet_m(poles, camera)
+    _check_layout(feet_m[solution.used])
+    drop_se = T["drop"] * solution.levels[1]
+    roughness = _roughness(start) * solution.levels[0]
+    blur = T["blur"] * np.hypot(drop_se, roughness * relief.far_drop)
+    calibration = fitting.calibration_from(
+        solution,
+        relief,
+        GroundError(float(roughness), float(drop_se), float(blur)),
+        feet_m[solution.used],
+        lens,
+        method=method,
+        size_px=poles.size_px,
+    )
+    expected_px = calibration.project(feet_m[:, :2])
+    marks = [*_marks(poles, solution, camera.picture(feet_m), expected_px), *poles.unusable]
+    fitting.check_agreement(marks, "poles")
+    return Fit(calibration, marks, warnings)
+
+
+def _feet_m(poles: Poles, camera: Camera) -> Floats:
+    """In local axes, at the range on which the length and any tape best agree."""
+    feet_m = poles.feet_m(camera)
+    tape_weight = 1 / (1 + (poles.tape_relative_se / poles.range_relative_se) ** 2)
+    stretch = np.exp(tape_weight * poles.tape_misfit(camera, feet_m))
+    return np.asarray(camera.position_m + feet_m * stretch[..., None])
+
+
+def _first_guess(poles: Poles, lens: Lens) -> tuple[Camera, Bools]:
+    """The plane that most feet lie on, found as the m for which m · foot is one."""
+    upright = upright_camera(poles, lens)
+    feet_m = poles.feet_m(upright)
+    trials = np.linalg.pinv(feet_m[samples(len(feet_m), 3)]).sum(axis=2)
+    likely = consensus(np.abs(trials @ feet_m.T - 1), 3, least_error=0.15)
+    if fitting.thinness(feet_m[likely, :2]) < 2 * THINNEST_LAYOUT:
+        likely[:] = True
+    _check_layout(feet_m)
+    plane = np.linalg.pinv(feet_m[likely]).sum(axis=1)
+    if -unit(plane)[2] < 0.5:
+        raise CalibrationError(
+            "The poles' feet do not lie on any ground below the camera. Check that heights are "
+            "measured up from the foot, and that the poles are spread near and far."
+        )
+    camera = upright.over_plane(-unit(plane))._replace(log_height=-np.log(length(plane)))
+    return camera, likely
+
+
+def _check_layout(feet_m: Floats) -> None:
+    if fitting.thinness(feet_m[:, :2]) < THINNEST_LAYOUT:
+        raise fitting.collinear("poles")
+
+
+def _misfit(poles: Poles, relief: Relief, vectors: Floats) -> Floats:
+    cameras = Camera.from_vectors(vectors)
+    feet_m = _feet_m(poles, cameras)
+    ground_m = fitting.relief_height_m(relief, vectors, cameras.picture(feet_m), feet_m)
+    return stack(
+        (feet_m[..., 2] - ground_m) / cameras.height_m,
+        dot(poles.planes(cameras), cameras.up),
+        poles.tape_misfit(cameras, poles.feet_m(cameras)),
+    )
+
+
+def _roughness(camera: Camera) -> float:
+    return float(np.clip(T["rough"] / camera.height_m, 0.01, 0.1))
+
+
+def _noise(poles: Poles, camera: Camera, depths_m: Floats) -> Floats:
+    noise = np.zeros((4, len(depths_m), 3))
+    noise[0, :, _GROUND] = _roughness(camera)
+    noise[1, :, _GROUND] = T["drop"] * depths_m / camera.height_m
+    noise[2, :, _LEAN] = LEAN_SE_RAD
+    noise[3, :, _TAPE] = np.hypot(poles.range_relative_se, poles.tape_relative_se)
+    return noise
+
+
+def _marks(poles: Poles, solution: Solution, feet: Floats, expected_px: Floats) -> list[Mark]:
+    worst_parts = np.argmax(np.abs(solution.residuals) / solution.noise_se, axis=1)
+    # A foot above the fitted ground is located too far away, by 1 / (1 - its share of the height).
+    shares = np.minimum(solution.held_out_residuals[:, _GROUND], 0.9)
+    return fitting.marks(
+        poles.names,
+        poles.pixels_px,
+        to_pixels(feet, poles.size_px),
+        expected_px,
+        np.abs(shares / (1 - shares)),
+        [
+            None if used else _FAULTS[part]
+            for used, part in zip(solution.used, worst_parts, strict=True)
+        ],
+    )

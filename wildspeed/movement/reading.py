@@ -1,0 +1,192 @@
+"""Telemetry tables, Movebank exports included, read into one track for each animal."""
+
+import logging
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from os import PathLike
+
+import numpy as np
+
+from wildspeed.arrays import Bools, Floats
+from wildspeed.errors import TableError
+from wildspeed.movement.cleaning import make_track
+from wildspeed.movement.projection import degrees_from
+from wildspeed.movement.track import Track
+from wildspeed.tables import Table, read_table
+from wildspeed.zones import parse_zone
+
+log = logging.getLogger(__name__)
+
+ALIASES = {
+    "id": (
+        *("individual_local_identifier", "animal_id", "animal", "individual_id", "individual"),
+        *("track_id", "collar_id", "collar", "tag_local_identifier", "tag_id", "name"),
+    ),
+    "time": ("timestamp", "date_time", "time_utc", "acquisition_time", "t", "date"),
+    "location_long": (),
+    "location_lat": (),
+    "longitude": ("lon", "long", "lng", "longitude_deg", "decimal_longitude"),
+    "latitude": ("lat", "latitude_deg", "decimal_latitude"),
+    "x": ("x_m", "easting", "utm_easting", "utm_x"),
+    "y": ("y_m", "northing", "utm_northing", "utm_y"),
+}
+DEGREE_COLUMNS = (("location_long", "location_lat"), ("longitude", "latitude"))
+OUTLIER_COLUMNS = (
+    "manually_marked_outlier",
+    "algorithm_marked_outlier",
+    "import_marked_outlier",
+    "outlier",
+)
+METRES = "metres"
+NO_ID = "(no id)"
+# The years 1900 to 2200.
+TIME_RANGE_S = (-2.2e9, 7.3e9)
+
+
+@dataclass(frozen=True)
+class _Positions:
+    values: Floats
+    degrees: bool
+    unreadable: Bools
+
+    @property
+    def filled(self) -> int:
+        return int(np.isfinite(self.values).all(axis=1).sum())
+
+
+def read_tracks(
+    path: str | PathLike[str],
+    *,
+    timezone: str | None = None,
+    crs: str | None = None,
+    interval_s: float | None = None,
+    day_first: bool | None = None,
+) -> dict[str, Track]:
+    """Each animal's track, by its id.
+
+    `timezone` gives the hours of the day, and the zone of times that state none. `crs` names
+    the map of x and y, such as `EPSG:32611`. `interval_s` thins the fixes to that schedule.
+    """
+    table = read_table(path, required=("time",), aliases=ALIASES)
+    if not len(table):
+        raise TableError(f"{table.path} has a header but no fixes.")
+    time_s, offset_s = _times(table, parse_zone(timezone) if timezone else None, day_first)
+    positions = _positions(table, crs)
+    names = table.text("id") if "id" in table else [table.path.stem] * len(table)
+    flagged = {
+        "no id": np.array([not name for name in names]),
+        "marked as an outlier": _outliers(table),
+        "unreadable position": positions.unreadable,
+    }
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    for row, name in enumerate(names):
+        rows_of[name or NO_ID].append(row)
+    return {
+        name: make_track(
+            name,
+            time_s[rows],
+            positions.values[rows],
+            degrees=positions.degrees,
+            interval_s=interval_s,
+            utc_offset_s=offset_s[rows],
+            flagged={reason: flags[rows] for reason, flags in flagged.items()},
+        )
+        for name, rows in sorted(rows_of.items())
+    }
+
+
+def _times(table: Table, zone: tzinfo | None, day_first: bool | None) -> tuple[Floats, Floats]:
+    if all(cell.replace(".", "", 1).isdigit() for cell in table.text("time") if cell):
+        log.warning("%s: its times are plain numbers, and are taken as seconds.", table.path)
+        time_s, offset_s = table.numbers("time"), np.zeros(len(table))
+    else:
+        time_s, offset_s = _dates(table, zone, day_first)
+    earliest_s, latest_s = TIME_RANGE_S
+    time_s = np.where((time_s > earliest_s) & (time_s < latest_s), time_s, np.nan)
+    if np.isnan(time_s).all():
+        raise TableError(
+            f"{table.place(0)}: time {table.text('time')[0][:80]!r} is not a date and time, and "
+            "nor is any other. Write times as 2024-01-31 18:45:00."
+        )
+    if zone:
+        # Clocks change on the quarter hour, so one look-up serves all the fixes in each.
+        quarters, which = np.unique(np.nan_to_num(time_s) // 900, return_inverse=True)
+        offsets = [datetime.fromtimestamp(max(q * 900, 0), zone).utcoffset() for q in quarters]
+        offset_s = np.array([offset.total_seconds() if offset else 0 for offset in offsets])[which]
+    return time_s, offset_s
+
+
+def _dates(table: Table, zone: tzinfo | None, day_first: bool | None) -> tuple[Floats, Floats]:
+    # Movebank writes UTC without saying so.
+    written_zone = None if "location_long" in table else zone
+    times = table.times("time", zone=written_zone, day_first=day_first, unreadable=[])
+    if not times.has_date.any() and times.has_time_of_day.any():
+        raise TableError(
+            f"{table.path}: the time column has no dates. Put each fix's date and time in one "
+            "column, as 2024-01-31 18:45:00."
+        )
+    return np.where(times.has_date, times.unix_s, np.nan), times.utc_offset_s
+
+
+def _positions(table: Table, crs: str | None) -> _Positions:
+    """Degrees are preferred, as they leave no doubt about the map or its unit."""
+    pairs = [("x", "y")] if crs else [*DEGREE_COLUMNS, ("x", "y")]
+    found = [_pair(table, pair, crs) for pair in pairs if all(name in table for name in pair)]
+    if not found:
+        wanted = (
+            "x and y, which a reference system is for"
+            if crs
+            else "x and y, or longitude and latitude"
+        )
+        raise TableError(
+            f"{table.path} has no columns named {wanted}. Its header has "
+            f"{', '.join(table.columns[:30])}. Add or rename the columns."
+        )
+    best = max(found, key=lambda positions: positions.filled)
+    if best.degrees and (np.abs(best.values[:, 1]) > 90).sum() > best.filled / 2:
+        raise TableError(
+            f"{table.path} has latitudes beyond 90 degrees. Check that longitude and latitude "
+            "are not swapped. Columns in metres must be named x and y."
+        )
+    return best
+
+
+def _pair(table: Table, names: tuple[str, str], crs: str | None) -> _Positions:
+    bad_rows: list[int] = []
+    values = np.column_stack([table.numbers(name, unreadable=bad_rows) for name in names])
+    unreadable = np.isin(np.arange(len(table)), bad_rows)
+    if names in DEGREE_COLUMNS or crs == METRES:
+        return _Positions(values, names in DEGREE_COLUMNS, unreadable)
+    if crs:
+        return _Positions(degrees_from(crs, values), True, unreadable)
+    degrees = _look_like_degrees(values)
+    if degrees:
+        log.warning(
+            "%s: x and y look like degrees, and are taken as longitude and latitude. "
+            "If they are metres, say so with --crs metres.",
+            table.path,
+        )
+    return _Positions(values, degrees, unreadable)
+
+
+def _look_like_degrees(values: Floats) -> bool:
+    """Small numbers that change by fractions: as metres, the animal would never move."""
+    values = values[np.isfinite(values).all(axis=1)]
+    if len(values) < 2 or np.quantile(np.abs(values), 0.9) > 360:
+        return False
+    # Sorted, so that the order of the rows and the number of animals do not matter.
+    ordered = np.sort(values, axis=0)
+    tenth = max(len(values) // 10, 1)
+    return bool(np.median(ordered[tenth:] - ordered[:-tenth]) < 0.5)
+
+
+def _outliers(table: Table) -> Bools:
+    def says(name: str, words: set[str]) -> Bools:
+        cells = table.text(name) if name in table else [""] * len(table)
+        return np.array([cell.casefold() in words for cell in cells])
+
+    yes = {"true", "t", "yes", "1"}
+    marked = np.any([says(name, yes) for name in OUTLIER_COLUMNS if name in table], axis=0)
+    hidden = says("visible", {"false", "f", "no", "0"})
+    return np.asarray(hidden | (marked & ~says("manually_marked_valid", yes)))

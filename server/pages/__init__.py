@@ -16,20 +16,41 @@ class Page:
     path: str
     name: str  # of its template and its script
     title: str
+    # The page in the menu under which this one belongs, if it is not there itself.
+    parent: str | None = None
 
 
-PAGES = (Page("/", "overview", "Overview"),)
+MENU = (
+    Page("/", "overview", "Overview"),
+    Page("/passages", "passages", "Passages"),
+    Page("/review", "review", "Review"),
+    Page("/deployments", "deployments", "Deployments"),
+    Page("/units", "units", "Units"),
+    Page("/calibrate", "calibrate", "Calibrate"),
+    Page("/data", "data", "Data"),
+)
+PAGES = (
+    *MENU,
+    Page("/passage", "passage", "Passage", parent="passages"),
+    Page("/deployment", "deployment", "Deployment", parent="deployments"),
+    Page("/login", "login", "Log in"),
+)
 
 
-def routes(simulated: bool = False) -> list[BaseRoute]:
+def routes() -> list[BaseRoute]:
     templates = Environment(
-        loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
 
     def endpoint(page: Page) -> Callable[[Request], Awaitable[HTMLResponse]]:
-        async def show(_: Request) -> HTMLResponse:
+        async def show(request: Request) -> HTMLResponse:
             template = templates.get_template(f"{page.name}.html")
-            return HTMLResponse(template.render(page=page, simulated=simulated))
+            text = template.render(page=page, menu=MENU, session=request.state.session)
+            return HTMLResponse(text, headers={"Cache-Control": "no-cache"})
 
         return show
 

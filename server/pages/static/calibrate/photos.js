@@ -1,0 +1,106 @@
+// The pictures to mark: the user's own photos, and the deployment's latest view.
+
+import { get } from "../lib/api.js";
+import { byId, html, update } from "../lib/dom.js";
+
+const VIEWS_TRIED = 50;
+
+async function readPhoto(file) {
+  const image = Object.assign(new Image(), { src: URL.createObjectURL(file) });
+  await image.decode().catch(() => {
+    throw new Error(
+      `${file.name} is not a picture that this browser can open. Use the camera's own JPEG.`,
+    );
+  });
+  return { name: file.name, url: image.src, size_px: [image.naturalWidth, image.naturalHeight] };
+}
+
+async function latestView(deployment) {
+  const { passages } = await get("passages", { deployment, order: "time", limit: VIEWS_TRIED });
+  const pictured = passages.find(({ thumbnail }) => thumbnail);
+  if (!pictured) return undefined;
+  const { size_px, frames, thumbnail } = await get(`passages/${pictured.passage_id}`);
+  return {
+    name: "the latest passage",
+    size_px,
+    url: frames.find(({ picture }) => picture)?.picture ?? thumbnail,
+  };
+}
+
+export class Photos {
+  current;
+  #own = [];
+  #view;
+  #onChange;
+
+  constructor(onChange) {
+    this.#onChange = onChange;
+    byId("photo-files").addEventListener("change", ({ target }) => {
+      this.#add([...target.files]);
+      target.value = "";
+    });
+    addEventListener("dragover", (event) => event.preventDefault());
+    addEventListener("drop", (event) => {
+      event.preventDefault();
+      this.#add([...event.dataTransfer.files]);
+    });
+  }
+
+  get all() {
+    return this.#own.length ? this.#own : [this.#view].filter(Boolean);
+  }
+
+  async lookAt(deployment) {
+    this.#view = deployment ? await latestView(deployment) : undefined;
+    if (!this.#own.length) this.#choose(this.#view);
+  }
+
+  step(by) {
+    this.#choose(this.all[this.all.indexOf(this.current) + by] ?? this.current);
+  }
+
+  /** `isMarked(photo)` says which to tick. */
+  draw(isMarked) {
+    const button = (photo) =>
+      html(
+        isMarked(photo) ? "button.photo.marked" : "button.photo",
+        {
+          "aria-pressed": `${photo === this.current}`,
+          title: photo.name,
+          "data-key": photo.url,
+          onclick: () => this.#choose(photo),
+        },
+        html("img.thumbnail", { src: photo.url, alt: photo.name }),
+      );
+    update(byId("photos"), this.all.map(button));
+  }
+
+  #choose(photo) {
+    this.current = photo;
+    this.#onChange();
+  }
+
+  async #add(files) {
+    const known = this.#own.length;
+    const problems = [];
+    for (const file of d3.sort(files, ({ name }) => name)) {
+      await readPhoto(file)
+        .then((photo) => this.#keep(photo))
+        .catch(({ message }) => problems.push(message));
+    }
+    if (this.#own.length > known) this.#choose(this.#own[known]);
+    if (problems.length) throw new Error(problems.join(" "));
+  }
+
+  #keep(photo) {
+    const [size, firstSize] = [photo, this.#own[0] ?? photo].map(({ size_px }) =>
+      size_px.join(" × "),
+    );
+    if (size !== firstSize) {
+      throw new Error(
+        `${photo.name} is ${size} pixels, but the others are ${firstSize}. Use photos of one size, from one camera.`,
+      );
+    }
+    this.#own.push(photo);
+  }
+}

@@ -1,0 +1,51 @@
+// When each camera was watching.
+
+import { cameraTime } from "../lib/format.js";
+import { GRID } from "./chart.js";
+
+const ROW_PX = 26;
+
+export const EFFORT_KEYS = [
+  ["Watching", "var(--accent)", "area"],
+  ["Inferred from the first and last pictures", "var(--bar)", "area"],
+];
+
+// Read as UTC, so that the axis shows the cameras' own time in any reader's zone.
+const wallTime = (iso) => new Date(`${iso.slice(0, 19)}Z`);
+
+export function effortChart(deployments, width) {
+  const watched = deployments.filter(({ effort }) => effort.length);
+  const intervals = watched.flatMap(({ name, effort }) =>
+    effort.map((span) => ({ name, ...span })),
+  );
+  const nameWidth = Math.min(12 + 6.6 * d3.max(watched, ({ name }) => name.length), 0.3 * width);
+  const ticks = Math.max(2, Math.floor((width - nameWidth) / 90));
+  return {
+    ariaLabel: "Timeline of when each camera was watching",
+    height: 40 + ROW_PX * watched.length,
+    marginTop: 0,
+    marginLeft: nameWidth,
+    marginBottom: 36,
+    x: { type: "utc", ticks, tickSize: 0 },
+    y: { type: "band", domain: watched.map(({ name }) => name), padding: 0.45 },
+    marks: [
+      Plot.gridX({ ...GRID, ticks }),
+      Plot.axisY({
+        label: null,
+        tickSize: 0,
+        lineWidth: nameWidth / 12,
+        textOverflow: "ellipsis-middle",
+      }),
+      Plot.barX(intervals, {
+        x1: ({ start }) => wallTime(start),
+        x2: ({ end }) => wallTime(end),
+        y: "name",
+        fill: ({ inferred }) => (inferred ? "var(--bar)" : "var(--accent)"),
+        // An hour in a year still shows.
+        insetRight: -1,
+        rx: 2,
+        title: ({ start, end }) => `${cameraTime(start)} to ${cameraTime(end)}`,
+      }),
+    ],
+  };
+}

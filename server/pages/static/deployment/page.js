@@ -1,0 +1,113 @@
+import { showChart } from "../charts/chart.js";
+import { effortChart } from "../charts/effort.js";
+import { address, get, parameter } from "../lib/api.js";
+import { byId, facts, html, reveal, update } from "../lib/dom.js";
+import { edit, showHistory } from "../lib/edits.js";
+import { count, duration, figure } from "../lib/format.js";
+import { numberIn, onSubmit, textIn } from "../lib/forms.js";
+import "../lib/frame.js";
+import { keepFresh } from "../lib/live.js";
+
+const name = parameter("name");
+const DETAILS = {
+  site: textIn,
+  habitat: textIn,
+  latitude_deg: numberIn,
+  longitude_deg: numberIn,
+  baited: ({ checked }) => checked,
+  on_trail: ({ checked }) => checked,
+};
+
+// Live updates leave alone the fields that the user has changed and not yet saved.
+const changed = new Set();
+
+const shiftText = (shift_s) => `${duration(shift_s)} ${shift_s < 0 ? "earlier" : "later"}`;
+
+function showDetails(deployment) {
+  for (const field of Object.keys(DETAILS).filter((field) => !changed.has(field))) {
+    const input = byId("details").elements[field];
+    input[input.type === "checkbox" ? "checked" : "value"] = deployment[field] ?? "";
+  }
+}
+
+function show(deployment) {
+  const { site, unit, passages, with_speed, effort, effort_days, calibration_id, clock_shift_s } =
+    deployment;
+  const link = (kind, path, text) =>
+    html(kind, { href: address(path, { deployment: name }) }, text);
+  byId("title").textContent = name;
+  byId("subtitle").textContent = [site && `At ${site}`, unit && `Unit ${unit}`]
+    .filter(Boolean)
+    .join(" · ");
+  update(
+    byId("links"),
+    link("a.button", "/", "Estimates"),
+    link("a.button", "/passages", "Passages"),
+    link("a.button.for-editors", "/calibrate", "Calibrate"),
+  );
+  update(
+    byId("facts"),
+    facts([
+      ["Passages", count(passages)],
+      ["With a speed", count(with_speed)],
+      ["Camera days", figure(effort_days || null)],
+      ["Calibration", calibration_id ? html("code", {}, calibration_id.slice(0, 8)) : "None"],
+      ["Clock correction", clock_shift_s ? shiftText(clock_shift_s) : "None"],
+    ]),
+  );
+  reveal({ effort: effort.length });
+  if (effort.length) showChart(byId("effort"), (width) => effortChart([deployment], width));
+  showDetails(deployment);
+}
+
+keepFresh(async () => {
+  const [{ deployments }, { edits }] = await Promise.all([
+    get("deployments"),
+    get("edits", { deployment: name }),
+  ]);
+  const deployment = deployments.find((row) => row.name === name);
+  reveal({ missing: !deployment, content: deployment });
+  if (deployment) show(deployment);
+  showHistory(byId("history"), edits);
+});
+
+byId("details").addEventListener("input", ({ target }) => changed.add(target.name));
+onSubmit(byId("details"), async (fields) => {
+  if (!fields.latitude_deg.value !== !fields.longitude_deg.value)
+    throw new Error("Give both latitude and longitude, or neither.");
+  if (!changed.size) throw new Error("Nothing has been changed.");
+  const details = [...changed].map((field) => [field, DETAILS[field](fields[field])]);
+  await edit({ kind: "details", deployment: name, ...Object.fromEntries(details) });
+  changed.clear();
+});
+
+// Both are read as UTC, so the reader's own daylight saving cannot enter the difference.
+const shiftIn = ({ shown, actual }) => (actual.valueAsNumber - shown.valueAsNumber) / 1000;
+
+byId("clock").addEventListener("input", () => {
+  const shift_s = shiftIn(byId("clock").elements);
+  byId("shift").textContent = Number.isNaN(shift_s)
+    ? ""
+    : `Every time becomes ${shiftText(shift_s)} than the camera showed. This replaces any earlier correction.`;
+});
+onSubmit(byId("clock"), async (fields) => {
+  await edit({ kind: "clock", deployment: name, shift_s: shiftIn(fields) });
+  byId("clock").reset();
+  byId("shift").textContent = "";
+});
+
+onSubmit(byId("move"), async (fields) => {
+  // The camera's offset from UTC is that of its last passage before the move.
+  const date = fields.at.value.slice(0, 10);
+  const [last] = (await get("passages", { deployment: name, to: date, order: "time", limit: 1 }))
+    .passages;
+  if (!last?.start)
+    throw new Error(`This deployment has no passage on or before ${date}. Check the date.`);
+  await edit({
+    kind: "move",
+    deployment: name,
+    at: `${fields.at.value}:00${last.start.slice(-6)}`,
+    name: textIn(fields.name),
+  });
+  byId("move").reset();
+});

@@ -1,0 +1,103 @@
+import { legend, showChart } from "../charts/chart.js";
+import { EFFORT_KEYS, effortChart } from "../charts/effort.js";
+import { SITE_KEYS, sitesChart } from "../charts/sites.js";
+import { address, get } from "../lib/api.js";
+import { byId, fill, html, reveal, tag } from "../lib/dom.js";
+import { count, figure, NONE, plural } from "../lib/format.js";
+import "../lib/frame.js";
+import { keepFresh } from "../lib/live.js";
+import { deploymentLink } from "../lib/passages.js";
+import { matching, Pager, showTable } from "../lib/table.js";
+
+const isPlaced = ({ latitude_deg, longitude_deg }) => latitude_deg != null && longitude_deg != null;
+
+function notes({ baited, on_trail, clock_shift_s, needsVisit, calibration_id, with_speed }) {
+  return html(
+    "span.tags",
+    {},
+    needsVisit && tag("Needs a visit", "warn"),
+    calibration_id ? tag("Calibrated", "good") : !with_speed && tag("Not calibrated", "warn"),
+    baited && tag("Baited"),
+    on_trail && tag("On a trail"),
+    Boolean(clock_shift_s) && tag("Clock corrected"),
+  );
+}
+
+const COLUMNS = [
+  {
+    heading: "Deployment",
+    kind: "words",
+    cell: ({ name, unit }) => [deploymentLink(name), unit && html("small", {}, `Unit ${unit}`)],
+  },
+  {
+    heading: "Site",
+    kind: "words",
+    cell: (row) => [
+      row.site ?? NONE,
+      isPlaced(row) &&
+        html("small", {}, `${row.latitude_deg.toFixed(4)}, ${row.longitude_deg.toFixed(4)}`),
+    ],
+  },
+  { heading: "Habitat", kind: "words", cell: ({ habitat }) => habitat ?? NONE },
+  {
+    heading: "Camera days",
+    kind: "number",
+    cell: ({ effort_days }) => figure(effort_days || null),
+  },
+  {
+    heading: "Passages",
+    kind: "number",
+    cell: ({ name, passages }) =>
+      html(
+        "a",
+        { href: address("/passages", { deployment: name }), "data-key": `passages ${name}` },
+        count(passages),
+      ),
+  },
+  { heading: "With a speed", kind: "number", cell: ({ with_speed }) => count(with_speed) },
+  { heading: "Notes", kind: "whole", cell: notes },
+];
+
+let deployments = [];
+
+function draw() {
+  const found = matching(deployments, ["name", "site", "habitat", "unit"], byId("search"));
+  const page = pager.slice(found);
+  const placed = found.filter(isPlaced);
+  const watched = page.some(({ effort }) => effort.length);
+  const unplaced = found.length - placed.length;
+  reveal({
+    empty: !deployments.length,
+    content: deployments.length,
+    effort: watched,
+    "effort-legend": watched,
+    "no-effort": !watched,
+    sites: placed.length,
+    "sites-legend": placed.length,
+  });
+  showTable(byId("deployments"), COLUMNS, page);
+  if (watched) showChart(byId("effort"), (width) => effortChart(page, width));
+  if (placed.length) showChart(byId("sites"), (width) => sitesChart(placed, width));
+  byId("unplaced").textContent = unplaced
+    ? `No coordinates yet for ${plural(unplaced, "deployment")}. Open one to enter them.`
+    : "";
+  if (deployments.length) {
+    byId("total").textContent =
+      `${plural(found.length, "deployment")}, ${figure(d3.sum(found, (row) => row.effort_days))} camera days`;
+  }
+}
+
+const pager = new Pager(byId("pager"), 25, draw);
+
+fill(byId("effort-legend"), legend(EFFORT_KEYS));
+fill(byId("sites-legend"), legend(SITE_KEYS));
+byId("search").addEventListener("input", draw);
+
+keepFresh(async () => {
+  const [listed, { units }] = await Promise.all([get("deployments"), get("units")]);
+  const troubled = new Set(
+    units.filter((unit) => unit.attention.length && !unit.revoked).map((unit) => unit.deployment),
+  );
+  deployments = listed.deployments.map((row) => ({ ...row, needsVisit: troubled.has(row.name) }));
+  draw();
+});

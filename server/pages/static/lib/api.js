@@ -1,0 +1,44 @@
+// The server's JSON API, as described in docs/api.md.
+
+export class ApiError extends Error {
+  /** `status` is 0 where the server did not answer. */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** A path with a query. Empty values are left out. */
+export function address(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+async function request(url, options) {
+  const response = await fetch(url, options).catch(() => {
+    throw new ApiError("The server did not answer. Check that it is running, and try again.", 0);
+  });
+  if (response.status === 401 && location.pathname !== "/login") {
+    location.assign(address("/login", { next: location.pathname + location.search }));
+  }
+  if (response.ok) return response.json();
+  // A proxy's own error page is not JSON.
+  const { error } = await response.json().catch(() => ({}));
+  throw new ApiError(
+    error ?? `The server answered with status ${response.status}.`,
+    response.status,
+  );
+}
+
+export const get = (path, query) => request(address(`/api/${path}`, query));
+
+export const post = (path, body = {}) =>
+  request(`/api/${path}`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+export const canEdit = document.body.dataset.role === "editor";
+
+export const parameter = (name) => new URLSearchParams(location.search).get(name);

@@ -1,0 +1,63 @@
+// Numbers and times as people read them.
+
+export const NONE = "–";
+
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const relative = new Intl.RelativeTimeFormat("en");
+const SPANS_S = { day: 86400, hour: 3600, minute: 60, second: 1 };
+
+export const count = (value) => (value == null ? NONE : whole.format(value));
+
+export const plural = (value, one, many = `${one}s`) =>
+  `${count(value)} ${value === 1 ? one : many}`;
+
+/** Three significant figures for a slow hedgehog and a fast fox alike, and no exponent. */
+export function figure(value) {
+  if (value == null) return NONE;
+  const size = Math.abs(value);
+  return size >= 100 ? count(value) : value.toFixed(size >= 10 ? 1 : size >= 1 || !size ? 2 : 3);
+}
+
+export const percent = (share) => (share == null ? NONE : `${Math.round(100 * share)}%`);
+
+/** "0.412 ± 0.021 m/s"; null where there is no value. */
+export function measure(value, unit, error) {
+  if (value == null) return null;
+  return `${figure(value)}${error == null ? "" : ` ± ${figure(error)}`} ${unit}`;
+}
+
+export function bytes(value) {
+  if (value == null) return NONE;
+  const power = Math.min(Math.floor(Math.log10(value || 1) / 3), 4);
+  const size = value / 1000 ** power;
+  return `${size.toFixed(power && size < 10 ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+/** The time at the camera, not in the reader's zone: that is the one that animals keep. */
+export const cameraTime = (iso) => (iso ? iso.slice(0, 19).replace("T", " ") : "No date");
+
+const largestSpan = (seconds) =>
+  Object.entries(SPANS_S).find(([, span_s]) => Math.abs(seconds) >= span_s) ?? ["second", 1];
+
+export function ago(time) {
+  const seconds = (Date.now() - new Date(time)) / 1000;
+  if (seconds < 60) return "just now";
+  const [unit, span_s] = largestSpan(seconds);
+  return relative.format(-Math.floor(seconds / span_s), unit);
+}
+
+/** "1 day 2 hours 5 seconds", whatever the sign. */
+export function duration(seconds) {
+  let left_s = Math.round(Math.abs(seconds));
+  const parts = Object.entries(SPANS_S).flatMap(([unit, span_s]) => {
+    const spans = Math.floor(left_s / span_s);
+    left_s %= span_s;
+    return spans ? [plural(spans, unit)] : [];
+  });
+  return parts.join(" ") || "0 seconds";
+}
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A code such as `false_trigger` as "False trigger". */
+export const words = (code) => capital(code.replaceAll("_", " "));

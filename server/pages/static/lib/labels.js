@@ -1,0 +1,108 @@
+// The label bar: species and exclusions, each one key or one tap away.
+
+import { canEdit } from "./api.js";
+import { byId, fill, html, update } from "./dom.js";
+import { undoLast } from "./edits.js";
+import { capital } from "./format.js";
+import { onSummary } from "./frame.js";
+import { bindKeys } from "./keys.js";
+import { UNLABELLED } from "./statuses.js";
+
+const EXCLUSIONS = [
+  ["r", "reaction", "Reaction"],
+  ["p", "person", "Person"],
+  ["v", "vehicle", "Vehicle"],
+  ["f", "false_trigger", "False trigger"],
+  ["t", "setup", "Set-up"],
+  ["c", null, "Count it"],
+];
+const NOT_ANIMALS = ["person", "vehicle", "false_trigger"];
+const DIGITS = [..."123456789"];
+
+// Only ever added to, so that a digit never changes its meaning under the reviewer's fingers.
+const known = [];
+
+const keyButton = (key, text, onclick) =>
+  html(
+    "button.small",
+    { onclick, "aria-keyshortcuts": key },
+    html("kbd", { "aria-hidden": "true" }, key.toUpperCase()),
+    text,
+  );
+
+/**
+ * `targets()` gives the passages that a label would apply to, and `onLabel(passages, change)`
+ * applies it. `change` holds the `species` and `exclusion` of a review edit, or neither.
+ */
+export function startLabelBar(targets, onLabel) {
+  if (!canEdit) return;
+  const typed = byId("species-form").elements.species;
+
+  function apply(change) {
+    // A clicked button would otherwise keep Enter and Space for itself.
+    if (!document.activeElement.matches("button:focus-visible")) document.activeElement.blur();
+    if (targets().length) onLabel(targets(), change);
+  }
+
+  function label(species) {
+    const wasNoAnimal = targets().every(({ exclusion }) => NOT_ANIMALS.includes(exclusion));
+    apply({
+      species: species === UNLABELLED ? null : species,
+      ...(wasNoAnimal && { exclusion: null }),
+    });
+  }
+
+  function learn(names) {
+    known.push(...names.filter((name) => name !== UNLABELLED && !known.includes(name)));
+    const keyed = known.slice(0, DIGITS.length);
+    update(
+      byId("species-keys"),
+      keyed.map((name, index) => keyButton(DIGITS[index], capital(name), () => label(name))),
+    );
+    update(
+      byId("known-species"),
+      known.map((value) => html("option", { value })),
+    );
+  }
+
+  byId("species-form").addEventListener("submit", (event) => {
+    event.preventDefault();
+    const text = typed.value.trim().replace(/\s+/g, " ");
+    if (!text) return;
+    // "Fox" must not start a second species beside "fox".
+    const name =
+      [UNLABELLED, ...known].find((name) => name.toLowerCase() === text.toLowerCase()) ?? text;
+    typed.value = "";
+    learn([name]);
+    label(name);
+  });
+  typed.addEventListener("keydown", ({ key }) => key === "Escape" && typed.blur());
+  fill(
+    byId("exclusion-keys"),
+    EXCLUSIONS.map(([key, exclusion, text]) => keyButton(key, text, () => apply({ exclusion }))),
+  );
+  byId("confirm").addEventListener("click", () => apply({}));
+  byId("undo").addEventListener("click", undoLast);
+  onSummary(({ choices }) => learn(choices.species));
+
+  // A key that is held down must not label a run of passages unseen.
+  const once = (action) => (event) => event.repeat || action();
+  bindKeys({
+    ...Object.fromEntries(
+      DIGITS.map((key, index) => [key, once(() => known[index] && label(known[index]))]),
+    ),
+    ...Object.fromEntries(
+      EXCLUSIONS.map(([key, exclusion]) => [key, once(() => apply({ exclusion }))]),
+    ),
+    Enter: once(() => apply({})),
+    s: () => typed.focus(),
+    u: once(undoLast),
+    z: (event) => (event.ctrlKey || event.metaKey) && !event.shiftKey && undoLast(),
+  });
+}
+
+export const reviewOf = (passages, change) => ({
+  kind: "review",
+  passages: passages.map(({ passage_id }) => passage_id),
+  ...change,
+});

@@ -1,0 +1,40 @@
+// How a passage is named and pictured wherever it is listed.
+
+import { address } from "./api.js";
+import { html, icon, tag } from "./dom.js";
+import { cameraTime, capital, measure, words } from "./format.js";
+import { statusName } from "./statuses.js";
+
+export const passageUrl = ({ passage_id }) => address("/passage", { id: passage_id });
+
+export const deploymentLink = (name) =>
+  html("a", { href: address("/deployment", { name }), "data-key": `deployment ${name}` }, name);
+
+export function thumbnail(passage) {
+  if (!passage.thumbnail) return html("span.thumbnail", {}, icon("passages"));
+  return html("img.thumbnail", { src: passage.thumbnail, alt: "", loading: "lazy" });
+}
+
+export const reasonTags = ({ reasons }) => reasons.map((reason) => tag(words(reason), "warn"));
+
+/** A picture and two lines, for a `.passage-list`. */
+export function passageSummary(passage, tags) {
+  const outcome =
+    passage.status === "ok" ? measure(passage.speed_m_s, "m/s") : statusName(passage.status);
+  return [
+    thumbnail(passage),
+    html(
+      "span.lines",
+      {},
+      html(
+        "span",
+        {},
+        html("strong", {}, capital(passage.species)),
+        " ",
+        html("span.outcome", {}, outcome),
+      ),
+      html("small", {}, `${cameraTime(passage.start).slice(0, 16)} · ${passage.site}`),
+      tags?.length > 0 && html("span.tags", {}, tags),
+    ),
+  ];
+}

@@ -1,0 +1,23 @@
+// Why a passage has no usable speed, in the reader's words.
+
+import { words } from "./format.js";
+
+export const UNLABELLED = "unlabelled";
+
+const EXPLANATIONS = {
+  no_calibration: "Its deployment has no calibration, so pixels cannot become metres.",
+  seen_once: "It has a position in only one frame. Add another to measure it.",
+  hidden: "Cover hides the ground beneath it. Place its positions by hand to measure it.",
+  at_frame_edge: "The edge of the picture cuts it. Place its positions by hand to measure it.",
+  outside_calibration: "It is outside the ground that the calibration covers.",
+  too_far: "It is so far away that one pixel covers too much ground.",
+  poor_track: "The tracker could not follow it well. Correct its positions to measure it.",
+  no_timing: "The time between its frames is not known.",
+  camera_moved: "The camera had moved since it was calibrated.",
+  not_measured: "Its source gave no speed.",
+  reaction: "It reacted to the camera. It counts for activity and trap rate, but not for speed.",
+};
+
+export const statusName = (status) => (status === "ok" ? "Measured" : words(status));
+
+export const explanation = (status) => EXPLANATIONS[status] ?? "It is left out of the estimates.";

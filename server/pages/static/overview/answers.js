@@ -1,0 +1,105 @@
+// The three questions at the top: what has been found, is it enough, and what needs a visit.
+
+import { address } from "../lib/api.js";
+import { byId, html, update } from "../lib/dom.js";
+import { filters } from "../lib/filters.js";
+import { capital, count, figure, percent, plural } from "../lib/format.js";
+import { UNLABELLED } from "../lib/statuses.js";
+import { isPrecise, shortfall } from "./precision.js";
+
+const MOST_NAMED_UNITS = 2;
+
+function answer(id, tone, question, value, unit, ...details) {
+  byId(id).dataset.tone = tone;
+  update(
+    byId(id),
+    html("h2", {}, question),
+    html("p.value", {}, value, " ", html("small", {}, unit)),
+    details.flat().map((detail) => detail && html("p", {}, detail)),
+  );
+}
+
+const labelled = (species) => species.filter((entry) => entry.species !== UNLABELLED);
+
+export function showFound({ totals, species }) {
+  const kinds = labelled(species).length;
+  const effort = totals.effort_days > 0 ? ` in ${figure(totals.effort_days)} camera days` : "";
+  const review = address("/review", { ...filters(), species: UNLABELLED });
+  answer(
+    "found",
+    "",
+    "Found so far",
+    count(totals.passages),
+    `${totals.passages === 1 ? "passage" : "passages"}${kinds ? ` of ${count(kinds)} species` : ""}`,
+    `${count(totals.with_speed)} with a speed, from ${plural(totals.deployments, "deployment")}${effort}.`,
+    totals.unlabelled > 0 &&
+      html("a", { href: review }, `${count(totals.unlabelled)} still unlabelled`),
+  );
+}
+
+export function showEnough({ species }) {
+  const judged = labelled(species).length ? labelled(species) : species;
+  const short = judged.filter((entry) => !isPrecise(entry));
+  const nearest = d3.least(short.filter(shortfall), shortfall);
+  if (!judged.length)
+    return answer(
+      "enough",
+      "",
+      "Is it enough?",
+      "Not yet",
+      "",
+      "No passage here counts as an animal.",
+    );
+  const target = `a standard error within ${percent(judged[0].precision.target)} of the speed`;
+  answer(
+    "enough",
+    short.length ? "" : "good",
+    "Is it enough?",
+    ...(labelled(species).length
+      ? [`${judged.length - short.length} of ${judged.length}`, "species on target"]
+      : [short.length ? "Not yet" : "Yes", "for all animals together"]),
+    `The target is ${target}.`,
+    nearest &&
+      `${capital(nearest.species)} needs about ${plural(shortfall(nearest), "more speed")}.`,
+  );
+}
+
+export function showVisits(units) {
+  const working = units.filter(({ revoked }) => !revoked);
+  const troubled = working.filter(({ attention }) => attention.length);
+  const link = (text) => html("a", { href: "/units" }, text);
+  const question = "Which unit needs a visit?";
+  if (!working.length) {
+    answer(
+      "visits",
+      "",
+      question,
+      "None",
+      "no field units are enrolled",
+      "These passages came from imported cards or tables.",
+    );
+  } else if (!troubled.length) {
+    const online = working.filter(({ online }) => online).length;
+    answer(
+      "visits",
+      "good",
+      question,
+      "None",
+      `of ${plural(working.length, "unit")}`,
+      `No faults are reported, and ${count(online)} ${online === 1 ? "is" : "are"} connected now.`,
+    );
+  } else {
+    const unnamed = troubled.length - MOST_NAMED_UNITS;
+    answer(
+      "visits",
+      "warn",
+      question,
+      count(troubled.length),
+      `of ${plural(working.length, "unit")}`,
+      troubled
+        .slice(0, MOST_NAMED_UNITS)
+        .map(({ name, attention }) => [link(name), `: ${attention[0]}`]),
+      unnamed > 0 && link(`and ${count(unnamed)} more`),
+    );
+  }
+}

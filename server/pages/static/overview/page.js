@@ -1,0 +1,70 @@
+import { address, get } from "../lib/api.js";
+import { byId, html, update } from "../lib/dom.js";
+import { filters, onFilter, revealPassages, settings } from "../lib/filters.js";
+import { count } from "../lib/format.js";
+import { keepFresh } from "../lib/live.js";
+import { passageSummary, passageUrl } from "../lib/passages.js";
+import { explanation, statusName } from "../lib/statuses.js";
+import { showEnough, showFound, showVisits } from "./answers.js";
+import { showComparison } from "./comparison.js";
+import { showSpecies } from "./species.js";
+
+const LATEST = 7;
+
+function showLeftOut({ statuses }) {
+  const reasons = Object.entries(statuses).filter(([status]) => status !== "ok");
+  const line = ([status, passages]) =>
+    html(
+      "li",
+      {},
+      html(
+        "a",
+        { href: address("/passages", { ...filters(), status }), title: explanation(status) },
+        statusName(status),
+      ),
+      count(passages),
+    );
+  byId("left-out").hidden = !reasons.length;
+  update(
+    byId("left-out"),
+    html("h2", {}, "Without a usable speed"),
+    html("ul.plain.tally", {}, d3.sort(reasons, ([, passages]) => -passages).map(line)),
+  );
+}
+
+function period({ choices, fresh }) {
+  const dates = [...new Set([choices.first_date, choices.last_date])].filter(Boolean).join(" to ");
+  return [dates, !fresh && "refitting"].filter(Boolean).join(" · ");
+}
+
+async function loadEstimates() {
+  const overview = await get("overview", settings());
+  byId("period").textContent = period(overview);
+  showFound(overview);
+  showEnough(overview);
+  showComparison(overview.species);
+  showSpecies(overview.species);
+  showLeftOut(overview.totals);
+}
+
+// Apart from the estimates, so that a new passage never waits for a refit.
+async function loadLatest() {
+  const { total, passages } = await get("passages", { ...filters(), limit: LATEST });
+  revealPassages(total);
+  byId("all-passages").href = address("/passages", filters());
+  const item = (passage) =>
+    html(
+      "li",
+      {},
+      html(
+        "a",
+        { href: passageUrl(passage), "data-key": passage.passage_id },
+        passageSummary(passage),
+      ),
+    );
+  update(byId("latest"), passages.map(item));
+}
+
+onFilter(keepFresh(loadLatest));
+onFilter(keepFresh(loadEstimates));
+keepFresh(async () => showVisits((await get("units")).units));

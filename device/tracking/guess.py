@@ -1,4 +1,9 @@
-"""A guess at the empty view from one stretch of frames alone, for want of any other."""
+"""A guess at the empty view from one stretch of frames alone, for want of any other.
+
+A slow animal stays in the median of the frames, but its outline there is found in neither the
+first frame nor the last. Integrating the slopes that those frames disown lifts out its shape, even
+where no frame shows the ground, and leaves real scenery alone.
+"""
 
 import cv2
 import numpy as np
@@ -6,89 +11,92 @@ import numpy as np
 from device.tracking.blobs import Blob, closed, find_blobs, outlined, square
 from device.tracking.boxes import Box
 from device.tracking.comparison import change
+from device.tracking.ghosts import outline_share
+from device.tracking.pictures import median_picture
 from wildspeed.arrays import Bools, Floats, Image
 
 
 def guess_empty_view(samples: list[Image], usual: Image, threshold: Image, scene: Box) -> Image:
-    """A slow animal stays in the median. What it hid shows in the first frame or the last."""
-    first, last = samples[0], samples[-1]
-    moved = np.zeros_like(usual)
-    for end in (first, last):
+    ends = samples[0], samples[-1]
+    guess, moved = usual.copy(), np.zeros_like(usual)
+    for end in ends:
         for blob in find_blobs(change(end, usual), threshold, scene):
             moved[blob.box.slices] |= blob.mask
-    guess = usual.copy()
-    for region in _regions(moved):
-        box = region.box.grown(max(6, region.box.height // 4)).within(scene)
-        part = box.slices
-        guess[part] = _cleared(
-            first[part], last[part], usual[part], moved[part], region.mask_over(box)
-        )
+    if not moved.any():
+        return guess
+    lifted = _disowned_shade(ends, usual, cv2.dilate(moved, square(5)) > 0)
+    for ghost in outlined((np.abs(lifted) > 0.5 * threshold).astype(np.uint8)):
+        _paint_out(ghost, lifted, ends, guess, scene)
+    # An animal that stood still from the start, or until the end, has its outline in that frame.
+    for end in ends:
+        for blob in find_blobs(change(end, guess), threshold, scene):
+            if outline_share(blob, guess, end) > 0.75:
+                np.copyto(guess[blob.box.slices], end[blob.box.slices], where=blob.mask > 0)
     return guess
 
 
-def _regions(moved: Image) -> list[Blob]:
-    """Convex patches that hold each animal's leading and trailing ends, and the body between."""
-    bridged = moved.copy()
-    blobs = outlined(moved)
-    for index, blob in enumerate(blobs):
-        for other in blobs[:index]:
-            columns, rows = blob.box.gaps(other.box)
-            height_px = max(blob.box.height, other.box.height)
-            if columns < 2 * height_px and -rows > 0.5 * min(blob.box.height, other.box.height):
-                ends = (tuple(map(int, end.box.centre)) for end in (blob, other))
-                cv2.line(bridged, *ends, (255,))
-    regions = outlined(closed(bridged, 5))
-    for region in regions:
-        cv2.fillConvexPoly(region.mask, cv2.convexHull(cv2.findNonZero(region.mask)), (255,))
-    return regions
-
-
-def _cleared(first: Image, last: Image, usual: Image, moved: Image, region: Image) -> Image:
-    outside = cv2.dilate(region, square(3)) == 0
-    if not outside.any():
-        return usual
-    around = _filled_in(usual, outside)
-    side_px = max(5, len(usual) // 12) | 1
-    first_cost, last_cost = (
-        cv2.blur(
-            np.abs(cv2.blur(end, (3, 3)) - around) + 0.2 * cv2.absdiff(end, usual),
-            (side_px, side_px),
+def _disowned_shade(ends: tuple[Image, Image], usual: Image, moved: Bools) -> Floats:
+    """What to add to the median picture to rid it of the slopes that neither end has."""
+    divergence = np.zeros(usual.shape, np.float32)
+    for axis in (0, 1):
+        slopes = [
+            np.diff(each.astype(np.int16), axis=axis, append=each.take([-1], axis))
+            for each in (usual, *ends)
+        ]
+        divergence += np.diff(
+            moved * (median_picture(slopes) - slopes[0]), axis=axis, prepend=np.int16(0)
         )
-        for end in (first, last)
+    return _solve_poisson(divergence)
+
+
+def _solve_poisson(divergence: Floats) -> Floats:
+    height, width = divergence.shape
+    rows, columns = (2 * cv2.getOptimalDFTSize((side + 1) // 2) for side in (height, width))
+    padded = np.pad(divergence, ((0, rows - height), (0, columns - width)))
+    down, across = (
+        2 - 2 * np.cos(np.pi * np.arange(n, dtype=np.float32) / n) for n in (rows, columns)
     )
-    first_is_ground = first_cost < last_cost
-    ground, animal = np.where(first_is_ground, first, last), np.where(first_is_ground, last, first)
-    cleared = np.where(moved > 0, ground, usual)
-    lingered = (moved > 0) & (cv2.absdiff(usual, animal) < cv2.absdiff(usual, ground))
-    if lingered.sum() < 0.1 * np.count_nonzero(moved):
-        return cleared
-    hidden = _never_uncovered(cleared, around, outside, animal[lingered])
-    return np.where(hidden, cv2.convertScaleAbs(around), cleared)
+    # The small constant makes the solution fade over a tenth of the picture.
+    spectrum = -cv2.dct(padded) / (down[:, None] + across + np.float32((10 / width) ** 2))
+    return cv2.idct(spectrum)[:height, :width]
 
 
-def _never_uncovered(cleared: Image, around: Floats, outside: Bools, coat: Image) -> Bools:
-    """Pixels that still look much more like the animal than like the ground about them."""
-    smooth = cv2.blur(cleared, (3, 3))
-    excess = np.abs(smooth - around)
-    unlike_ground = excess > 3 + 2.5 * np.median(excess[outside])
-    darkest, lightest = np.percentile(coat, [5, 95])
-    like_coat = np.abs(smooth - np.clip(smooth, darkest, lightest)) < 0.5 * excess
-    mask = (unlike_ground & like_coat & ~outside).astype(np.uint8)
-    mask = cv2.morphologyEx(closed(mask, 3), cv2.MORPH_OPEN, square(3))
-    return np.asarray(cv2.dilate(mask, square(3)) > 0)
+def _paint_out(
+    ghost: Blob, lifted: Floats, ends: tuple[Image, Image], guess: Image, scene: Box
+) -> None:
+    box = ghost.box.grown(8 + ghost.box.height // 4).within(scene)
+    region = ghost.mask_over(Box.around([box, ghost.box]))
+    if region.shape != (box.height, box.width):
+        box = Box.around([box, ghost.box])
+    shade, usual = lifted[box.slices], guess[box.slices]
+    strong = (region > 0) & (np.abs(shade) > 0.3 * np.percentile(np.abs(shade[region > 0]), 95))
+    hull = np.zeros_like(region)
+    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(strong.astype(np.uint8))), (255,))
+    outside = cv2.dilate(hull, square(7)) == 0
+    if not outside.any():
+        return
+    around = _filled_in(usual, outside)
+    excess = around - cv2.blur(usual, (3, 3))
+    typical = np.median(excess[strong])
+    coat = (
+        excess * np.sign(typical) > max(0.5 * abs(typical), 2 * np.median(np.abs(excess[outside])))
+    ) & ~outside
+    mask = cv2.morphologyEx(closed(coat.astype(np.uint8), 3), cv2.MORPH_OPEN, square(3))
+    mask = cv2.dilate(mask, square(5)) > 0
+    best, best_cost = cv2.convertScaleAbs(around), np.full_like(around, 0.45 * abs(typical))
+    for candidate in (ends[0][box.slices], ends[1][box.slices]):
+        cost = cv2.dilate(np.abs(cv2.blur(candidate, (3, 3)) - around), square(3))
+        best, best_cost = np.where(cost < best_cost, candidate, best), np.minimum(cost, best_cost)
+    np.copyto(usual, best, where=mask)
 
 
 def _filled_in(levels: Image, known: Bools) -> Floats:
-    """The picture's smooth shade, carried along rows into the unknown part as ground and sky run."""
+    """The picture's smooth shade, carried into the unknown part along rows, as ground and sky run."""
     weights = known.astype(np.float32)
     weighted = levels * weights
     total, weight = np.full_like(weights, 1e-6 * levels[known].mean()), np.full_like(weights, 1e-6)
-    width = levels.shape[1]
-    for window, trust in (
-        ((width // 4 | 1, 3), 1.0),
-        ((2 * width + 1, 5), 0.2),
-        ((width | 1, len(levels) | 1), 0.002),
-    ):
+    height, width = levels.shape
+    for window, trust in (((width // 4, 3), 1.0), ((2 * width, 5), 0.2), ((width, height), 0.002)):
         total += trust * cv2.blur(weighted, window, borderType=cv2.BORDER_CONSTANT)
         weight += trust * cv2.blur(weights, window, borderType=cv2.BORDER_CONSTANT)
     return total / weight

@@ -96,12 +96,13 @@ def scene_box(levels: Image) -> Box:
 
 def _strip_rows(levels: Image) -> int:
     """A strip is one flat shade with writing on it, and ends at a step."""
-    grey = to_grey(np.ascontiguousarray(levels)).astype(np.int16)
-    flat_share = (np.abs(grey - np.median(grey[0])) <= 3).mean(axis=1)
-    if flat_share[0] < 0.5:
+    if len(levels) < 5:
         return 0
-    ends = np.flatnonzero((flat_share[:-2] > 0.6) & (flat_share[2:] < 0.2))
-    return int(ends[-1]) + 2 if len(ends) else 0
+    grey = to_grey(np.ascontiguousarray(levels)).astype(np.int16)
+    # The outermost row may be a border.
+    flat_share = (np.abs(grey - np.median(grey[1:3])) <= 4).mean(axis=1)
+    rows = 1 + int(np.argmin(flat_share[1:-1] > 0.4))
+    return rows + 1 if rows > 2 and flat_share[rows + 1] < 0.4 * flat_share[rows - 2] else 0
 
 
 def _detection_box(found: Detection, width: int, height: int) -> Box:

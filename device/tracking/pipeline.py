@@ -2,67 +2,139 @@
 
 from dataclasses import replace
 
+from calibration.knock import Alignment, KnockWatch
+from calibration.measure import measure
 from calibration.model import Calibration
 from device.frames import Frame
 from device.tracking.background import View, build_background
-from device.tracking.passages import to_passage
-from device.tracking.pictures import Picture
+from device.tracking.lookout import Lookout
+from device.tracking.passages import trail_passage, unseen_passage
+from device.tracking.pictures import Picture, to_grey
 from device.tracking.silhouettes import Foreground
-from device.tracking.stretches import KnownView, Stretch, Stretches
+from device.tracking.stretches import MAX_GAP_S, Stretch, Stretches
 from device.tracking.tracker import Tracker
 from device.tracking.trails import Trail
-from device.tracking.verdict import evidence
+from device.tracking.verdict import Jury, is_credible
 from wildspeed.records import Passage
+
+# Frames stop arriving for this long before those that are held back are dealt with.
+_LULL_S = 3.0
+_KNOCK_CHECK_INTERVAL_S = 60.0
 
 
 class Pipeline:
+    """Takes one deployment's frames in time order, and returns measured passages as they finish.
+
+    Frames are held back until they have a background, so a passage can come some frames late.
+    """
+
     def __init__(self, deployment: str, calibration: Calibration | None) -> None:
         self._deployment = deployment
         self._calibration = calibration
+        self._knocks = KnockWatch(calibration) if calibration else None
+        self._alignment = Alignment()
+        self._aligned_s = 0.0
+        self._lookout = Lookout()
         self._stretches = Stretches()
         self._tracker = Tracker()
+        self._jury = Jury()
+        self._pushed: Picture | None = None
+        self._followed: Picture | None = None
         self._event = 0
 
     @property
     def animal_in_view(self) -> bool:
-        return bool(self._tracker.trails)
+        """Until the tracker has caught up with a new burst, anything new may be an animal."""
+        if self._pushed is None:
+            return False
+        frame = self._pushed.frame
+        if self._followed and self._followed.frame.burst == frame.burst:
+            return any(trail.unseen_s < 1 and is_credible(trail) for trail in self._tracker.trails)
+        return not self._lookout.rules_out(self._pushed.levels, frame.infrared)
+
+    @property
+    def camera_moved(self) -> bool:
+        return self._alignment.moved
 
     def push(self, frame: Frame) -> list[Passage]:
-        self._stretches.add(Picture.from_frame(frame))
-        return self._drain(flush=False)
+        """Takes a triggered or time-lapse frame."""
+        self._pushed = Picture.from_frame(frame)
+        self._stretches.add(self._pushed, self._lookout.take_view())
+        return self._follow_ready(flush=False)
 
     def watch(self, frame: Frame) -> bool:
-        return False
+        """Takes an idle frame, and tells whether anything moves in it."""
+        return self._lookout.watch(frame)
 
     def advance(self, time_s: float) -> list[Passage]:
-        return []
+        """Tells a live pipeline that time has passed with no frames to push."""
+        idle_s = time_s - self._pushed.frame.time_s if self._pushed else 0.0
+        if idle_s < _LULL_S:
+            return []
+        if idle_s > MAX_GAP_S:
+            return self.finish()
+        self._stretches.close()
+        passages = self._follow_ready(flush=True)
+        return (
+            passages
+            if any(map(is_credible, self._tracker.trails))
+            else passages + self._end_event()
+        )
 
     def finish(self) -> list[Passage]:
+        """Returns every passage that is still open."""
         self._stretches.close()
-        return self._drain(flush=True) + self._passages(self._tracker.end_all())
+        self._pushed = None
+        return self._follow_ready(flush=True) + self._end_event()
 
-    def _drain(self, flush: bool) -> list[Passage]:
-        ended = []
+    def _follow_ready(self, flush: bool) -> list[Passage]:
+        passages = []
         for stretch, others in self._stretches.ready(flush):
-            ended += self._follow(stretch, others)
-        return self._passages(ended)
+            if stretch.event != self._event:
+                passages += self._end_event()
+            passages += self._follow(stretch, others)
+        return passages
 
-    def _follow(self, stretch: Stretch, others: list[View]) -> list[Trail]:
-        ended = self._tracker.end_all() if stretch.event != self._event else []
-        self._event = stretch.event
-        occupied = [
-            trail.last.silhouette.box for trail in self._tracker.trails if evidence(trail) > 1
-        ]
+    def _follow(self, stretch: Stretch, others: list[View]) -> list[Passage]:
+        occupied = [t.last.silhouette.box for t in self._tracker.trails if is_credible(t)]
+        occupied += [box for picture in stretch.pictures for box, _ in picture.detections()]
         background = build_background(stretch.summary, others, occupied)
-        view = replace(stretch.summary.view, levels=background.levels)
-        self._stretches.keep(KnownView(view, stretch.event, is_empty=True))
+        self._stretches.keep(replace(stretch.summary.view, levels=background.levels), stretch.event)
+        first, self._followed = stretch.pictures[0], stretch.pictures[-1]
+        is_new_event, self._event = stretch.event != self._event, stretch.event
+        if first.frame.time_lapse:
+            return []
+        if self._knocks and (
+            is_new_event or first.time_s > self._aligned_s + _KNOCK_CHECK_INTERVAL_S
+        ):
+            self._alignment = self._knocks.check(
+                to_grey(background.levels), first.frame.full_size_px
+            )
+            self._aligned_s = first.time_s
+        animals = []
         for picture in stretch.pictures:
-            ended += self._tracker.update(Foreground(picture, background))
-        return ended
+            self._jury.note(picture)
+            animals += self._jury.judge(
+                self._tracker.update(Foreground(picture, background), self._alignment)
+            )
+        return self._measured(animals)
 
-    def _passages(self, trails: list[Trail]) -> list[Passage]:
-        return [
-            to_passage(trail, self._deployment, self._calibration)
-            for trail in trails
-            if evidence(trail) > 1
-        ]
+    def _end_event(self) -> list[Passage]:
+        animals = self._jury.judge(self._tracker.end_all())
+        jury, self._jury = self._jury, Jury()
+        if animals or jury.found_any or not jury.labelled:
+            return self._measured(animals)
+        if jury.best_rejected:
+            return self._measured([jury.best_rejected])
+        first, last = jury.labelled
+        return [unseen_passage(first.frame, max(last.time_s - first.time_s, 0), self._deployment)]
+
+    def _measured(self, trails: list[Trail]) -> list[Passage]:
+        passages = []
+        for trail in trails:
+            size_px = trail.last.frame.full_size_px
+            calibration = self._calibration and self._calibration.for_size(size_px)
+            passages.append(
+                measure(trail_passage(trail, self._deployment, calibration), calibration)
+            )
+        return passages

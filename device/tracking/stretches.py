@@ -17,9 +17,10 @@ MAX_GAP_S = 20.0
 MAX_HELD_BYTES = 64_000_000
 MAX_HELD_STRETCHES = 8
 KEPT_VIEWS = 10
-_STRETCH_FRAMES = 40
+_STRETCH_FRAMES = 30
+_STRETCH_S = 2.5
 _WANTED_VIEWS = 3
-_MIN_LIKENESS = 0.5
+_MIN_LIKENESS = 0.3
 
 
 @dataclass
@@ -29,8 +30,20 @@ class Stretch:
     pictures: list[Picture]
     # Counts the runs of frames between long gaps. One run is an event.
     event: int
-    max_frames: int
     is_open: bool = True
+
+    @property
+    def size_bytes(self) -> int:
+        return len(self.pictures) * self.pictures[0].levels.size
+
+    def accepts(self, picture: Picture) -> bool:
+        return self.is_open and picture.frame.infrared == self.pictures[0].frame.infrared
+
+    def is_long_enough(self, has_help: bool) -> bool:
+        """With no other view to help, the longer the stretch, the more ground animals uncover."""
+        lasts_s = self.pictures[-1].time_s - self.pictures[0].time_s
+        enough = has_help and len(self.pictures) >= _STRETCH_FRAMES and lasts_s >= _STRETCH_S
+        return enough or self.size_bytes >= MAX_HELD_BYTES
 
     @cached_property
     def summary(self) -> Summary:
@@ -67,23 +80,19 @@ class Stretches:
         self._event = 0
         self._last: Picture | None = None
 
-    def add(self, picture: Picture) -> None:
+    def add(self, picture: Picture, idle_view: View | None) -> None:
+        """`idle_view` is what a live camera saw just before, while nothing moved."""
         last, self._last = self._last, picture
         continues = last is not None and _same_event(last, picture)
         self._event += not continues
-        if (
-            last
-            and continues
-            and self._held
-            and self._held[-1].is_open
-            and _same_light(last, picture)
-        ):
+        if idle_view and not continues:
+            self.keep(idle_view, self._event)
+        if continues and self._held and self._held[-1].accepts(picture):
             self._held[-1].pictures.append(picture)
         else:
             self.close()
-            max_frames = _STRETCH_FRAMES if self._kept else MAX_HELD_BYTES // picture.levels.size
-            self._held.append(Stretch([picture], self._event, max_frames))
-        if len(self._held[-1].pictures) >= self._held[-1].max_frames:
+            self._held.append(Stretch([picture], self._event))
+        if self._held[-1].is_long_enough(has_help=bool(self._kept)):
             self.close()
 
     def close(self) -> None:
@@ -101,8 +110,9 @@ class Stretches:
                 return
             yield self._held.popleft(), [known.view for known in others]
 
-    def keep(self, known: KnownView) -> None:
+    def keep(self, empty: View, event: int) -> None:
         """Remembers a view. The light that is best represented gives way, so day and night last."""
+        known = KnownView(empty, event, is_empty=True)
         alike = [kept for kept in self._kept if known.likeness(kept) > _MIN_LIKENESS]
         same_event = [kept for kept in alike if kept.event == known.event]
         if same_event or len(alike) >= KEPT_VIEWS // 2 or len(self._kept) >= KEPT_VIEWS:
@@ -127,8 +137,8 @@ class Stretches:
         return just_before[:1] or alike
 
     def _is_full(self) -> bool:
-        held_bytes = sum(len(held.pictures) * held.pictures[0].levels.size for held in self._held)
-        return held_bytes > MAX_HELD_BYTES - 1_000_000 or len(self._held) > MAX_HELD_STRETCHES
+        held_bytes = sum(held.size_bytes for held in self._held)
+        return held_bytes >= MAX_HELD_BYTES or len(self._held) > MAX_HELD_STRETCHES
 
 
 def _same_event(last: Picture, picture: Picture) -> bool:
@@ -143,12 +153,8 @@ def _same_event(last: Picture, picture: Picture) -> bool:
     )
 
 
-def _same_light(last: Picture, picture: Picture) -> bool:
-    return last.frame.infrared == picture.frame.infrared
-
-
 def _pattern(levels: Image) -> Floats:
     """The view's detail as a unit vector. It is clipped, so that no one object dominates."""
-    small = halved(levels[len(levels) // 8 : -len(levels) // 8], 2).astype(np.float32)
-    detail = np.clip(small - cv2.blur(small, (15, 15)), -3, 3)
+    small = halved(levels[len(levels) // 8 : -len(levels) // 8], 3).astype(np.float32)
+    detail = np.clip(small - cv2.blur(small, (7, 7)), -2, 2)
     return np.asarray(detail / (np.linalg.norm(detail) + 1e-6))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from calibration.knock import Alignment
 from device.tracking.blobs import Blob, joined
 from device.tracking.boxes import Box
 from device.tracking.silhouettes import Foreground, Silhouette
@@ -24,7 +25,7 @@ class Tracker:
         self.trails: list[Trail] = []
         self._time_s = -math.inf
 
-    def update(self, foreground: Foreground) -> list[Trail]:
+    def update(self, foreground: Foreground, alignment: Alignment) -> list[Trail]:
         """Takes the next frame, and returns the trails that it ends."""
         time_s = (
             max(foreground.picture.time_s, self._time_s)
@@ -49,6 +50,9 @@ class Tracker:
                 silhouette.area_px * silhouette.strength / total,
             )
             self._record(glimpse, owners.get(index, []), foreground, index)
+        for trail in self.trails:
+            if not trail.missed_frames and not trail.alignment.moved:
+                trail.alignment = alignment
         ended = [trail for trail in self.trails if _is_over(trail, time_s)]
         self.trails = [trail for trail in self.trails if trail not in ended]
         return ended

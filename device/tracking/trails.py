@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from calibration.knock import Alignment
 from device.frames import Detection, Frame
 from device.tracking.boxes import Box
 from device.tracking.silhouettes import Silhouette
@@ -38,8 +39,7 @@ class Trail:
     velocity_px_s: tuple[float, float] = (0.0, 0.0)
     missed_frames: int = 0
     unseen_s: float = 0.0
-    realignment: list[float] | None = None
-    camera_moved: bool = False
+    alignment: Alignment = field(default_factory=Alignment)
     # Trails from which this one has been seen well apart, and so is another animal.
     distinct: set[int] = field(default_factory=set)
 

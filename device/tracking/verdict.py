@@ -3,6 +3,7 @@
 import math
 from statistics import median
 
+from device.tracking.pictures import Picture
 from device.tracking.trails import Trail
 
 
@@ -24,3 +25,29 @@ def evidence(trail: Trail) -> float:
         * min(len(silhouettes), 4) ** 0.5
         / 2
     )
+
+
+def is_credible(trail: Trail) -> bool:
+    return evidence(trail) > 1
+
+
+class Jury:
+    """Judges the trails of one event."""
+
+    def __init__(self) -> None:
+        self.found_any = False
+        self.best_rejected: Trail | None = None
+        # The first and last pictures that have a species label.
+        self.labelled: tuple[Picture, Picture] | None = None
+
+    def note(self, picture: Picture) -> None:
+        if picture.frame.label:
+            self.labelled = (self.labelled[0] if self.labelled else picture), picture
+
+    def judge(self, ended: list[Trail]) -> list[Trail]:
+        animals = [trail for trail in ended if is_credible(trail)]
+        self.found_any |= bool(animals)
+        if self.labelled and not self.found_any:
+            rejected = [*ended, self.best_rejected] if self.best_rejected else ended
+            self.best_rejected = max(rejected, key=evidence, default=None)
+        return animals

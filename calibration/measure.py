@@ -1,7 +1,7 @@
 """A track and a calibration give a measured passage.
 
-Whether a speed is usable depends on geometry and track quality alone. A gate on the speed, or on its
-relative error, would drop slow or fast animals and so bias the mean.
+Whether a speed is usable depends on geometry and track quality alone. A gate on the speed, or on
+its relative error, would drop slow or fast animals and so bias the mean.
 """
 
 from dataclasses import dataclass

@@ -1,0 +1,1 @@
+"""Speed error against known truth, with default settings throughout."""

@@ -1,0 +1,147 @@
+"""A card, folder or video, read as far as its headers."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from device.cards.clips import date_from_stills
+from device.cards.clocks import KnownTime, date_shots
+from device.cards.decoding import decode
+from device.cards.files import list_files, read_headers, sidecar_keywords
+from device.cards.keywords import keyword_labels
+from device.cards.media import FileStatus, Header, Media, Problem, Shot
+from device.cards.names import TimePattern
+from device.cards.streams import Stream, make_streams
+from device.frames import Frame
+from wildspeed.records import stable_id
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+_HEADERS_PER_BATCH = 128
+
+
+@dataclass(frozen=True)
+class Card:
+    # What file names are relative to.
+    root: Path
+    files: list[Media]
+    streams: list[Stream]
+    # Why files were not used, by name. Decoding adds those whose damage lies past their header.
+    problems: dict[str, Problem]
+    # What the user should know, in whole sentences.
+    notices: list[str]
+
+    def shots(self) -> Iterator[Shot]:
+        return chain.from_iterable(self.streams)
+
+    def frames(self) -> Iterator[Frame]:
+        """In time order within each view: a card's stills and its videos come one after the other."""
+        return decode(self.root, self.shots(), self.problems)
+
+
+def open_card(
+    path: Path,
+    zone: tzinfo | None = None,
+    fps: float | None = None,
+    *,
+    time_pattern: str | None = None,
+    known_times: Sequence[KnownTime] = (),
+    species_tag: str | None = None,
+    mapper: Mapper = map,
+) -> Card:
+    """Read every header, and work out each frame's time. `mapper` may share out the reading."""
+    pattern = TimePattern(time_pattern) if time_pattern else None
+    files = list_files(path)
+    root = path if path.is_dir() else path.parent
+    batches = [
+        files[at : at + _HEADERS_PER_BATCH] for at in range(0, len(files), _HEADERS_PER_BATCH)
+    ]
+    headers = chain.from_iterable(mapper(partial(read_headers, root.absolute()), batches))
+    problems: dict[str, Problem] = {}
+    notices: list[str] = []
+    shots = list(_shots(zip(files, headers, strict=True), problems))
+    if pattern:
+        shots = _with_name_times(shots, pattern, notices)
+    shots = _with_keywords(shots, sidecar_keywords(root, files), species_tag, notices)
+    shots = date_from_stills(shots)
+    undated = [shot for shot in shots if shot.header.stamp_s is None]
+    shots = [shot for shot in shots if shot.header.stamp_s is not None]
+    shots = date_shots(shots, zone, known_times, notices) + undated
+    return Card(root, files, make_streams(shots, fps, notices), problems, notices)
+
+
+def _shots(
+    read: Iterable[tuple[Media, Header | Problem]], problems: dict[str, Problem]
+) -> Iterator[Shot]:
+    originals: dict[str, Media] = {}
+    repeats: Counter[str] = Counter()
+    for media, header in read:
+        if isinstance(header, Problem):
+            problems[media.file] = header
+            continue
+        key = stable_id(header.fingerprint, header.stamp_s)
+        original = originals.setdefault(key, media)
+        if original is not media:
+            if _is_copy(media, original, header):
+                problems[media.file] = Problem(FileStatus.DUPLICATE, f"of {original.file}")
+                continue
+            repeats[key] += 1
+            key = stable_id(key, repeats[key])
+        yield Shot(media=media, header=header, key=key, time_lapse=header.trigger.time_lapse)
+
+
+def _is_copy(media: Media, original: Media, header: Header) -> bool:
+    """Successive frames of a perfectly still scene can be equal without being copies."""
+    (series, number), (first_series, first_number) = media.numbering(), original.numbering()
+    successive = (
+        media.folder == original.folder and series == first_series and number != first_number
+    )
+    if header.stamp_s is None and header.video is None:
+        return not successive and number == first_number
+    return not successive or header.video is not None
+
+
+def _with_name_times(shots: list[Shot], pattern: TimePattern, notices: list[str]) -> list[Shot]:
+    def named(shot: Shot) -> Shot:
+        if (found := pattern.read(shot.media.file)) is None:
+            return shot
+        header = replace(shot.header, stamp_s=found[0], utc_offset_s=found[1])
+        return replace(shot, header=replace(header, time_source="file_name"))
+
+    shots = list(map(named, shots))
+    if others := [shot.media.file for shot in shots if shot.header.time_source != "file_name"]:
+        notices.append(
+            f"{len(others):,} names, such as {others[0]}, do not fit the time pattern. "
+            "Those files keep their own times."
+        )
+    return shots
+
+
+def _with_keywords(
+    shots: list[Shot],
+    sidecars: dict[str, tuple[str, ...]],
+    species_tag: str | None,
+    notices: list[str],
+) -> list[Shot]:
+    def keywords(shot: Shot) -> tuple[str, ...]:
+        name = shot.media.file.casefold()
+        return sidecars.get(name) or sidecars.get(name.rpartition(".")[0]) or shot.header.keywords
+
+    tagged = list(map(keywords, shots))
+    labels = keyword_labels(tagged, species_tag)
+    if unclear := [words for words in tagged if words and labels[words] is None]:
+        notices.append(
+            f"{len(unclear):,} files have keywords that name no one species, such as "
+            f"{', '.join(unclear[0])[:120]!r}. Name the tag above the species with --species-tag."
+        )
+    return [
+        replace(shot, label=labels[words]) if words else shot
+        for shot, words in zip(shots, tagged, strict=True)
+    ]

@@ -1,0 +1,209 @@
+"""Puts a card's stamps on the calendar: one fixed offset, its clock's faults, and corrections."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from functools import cache
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from device.cards.media import Shot
+from device.cards.names import PathIndex, camera_folder
+from wildspeed.errors import MediaError
+from wildspeed.records import Clock, iso_time
+from wildspeed.records.clock import date_from_unix
+
+_HOUR_S, _DAY_S = 3600, 86_400
+_LEAST_JUMP_S = 30
+# A clock set back by less than this still tells the time of day well enough.
+_HARMLESS_JUMP_S = 600
+_RESET_JUMP_S = 300 * _DAY_S
+_YEAR_2000_S = 946_684_800
+# With more jumps than this, the names are not in the order of recording.
+_MOST_JUMPS = 5
+_REMEDY = "Give one true time with --clock FILE=TIME."
+
+
+@dataclass(frozen=True)
+class KnownTime:
+    """When one file was really taken. A time with no offset is read in the card's zone."""
+
+    file: str
+    time: datetime
+
+
+@dataclass
+class _Epoch:
+    """Shots between two breaks in the clock, in the order of recording."""
+
+    shots: list[Shot]
+    number: int = 0
+    doubt: str | None = None
+    correction_s: float = 0.0
+
+
+def date_shots(
+    shots: Sequence[Shot], zone: tzinfo | None, known: Sequence[KnownTime], notices: list[str]
+) -> list[Shot]:
+    """Sets `clock`, `epoch`, `stamp_s` and `time_s` of shots that have a stamp."""
+    series: dict[tuple[str, str], list[Shot]] = defaultdict(list)
+    for shot in shots:
+        prefix = re.sub(r"\d", "", shot.media.numbering()[0])
+        series[camera_folder(shot.media), prefix].append(shot)
+    epochs = [epoch for group in series.values() for epoch in _epochs(group)]
+    _doubt_half_days(epochs)
+    offset_s = _fixed_offset_s(epochs, zone, known, notices)
+    _correct(epochs, known, zone or UTC, offset_s)
+    notices += [
+        f"{epoch.doubt} Its times stay out of activity. {_REMEDY}"
+        for epoch in epochs
+        if epoch.doubt
+    ]
+    return [shot for epoch in epochs for shot in _dated(epoch, offset_s)]
+
+
+def _wall_s(shot: Shot) -> float:
+    assert shot.header.stamp_s is not None
+    return shot.header.stamp_s
+
+
+def _steady_s(shot: Shot) -> float:
+    """A camera that states its offset may follow daylight saving."""
+    return _wall_s(shot) - (shot.header.utc_offset_s or 0)
+
+
+def _reading(shot: Shot) -> str:
+    return f"{date_from_unix(_wall_s(shot), 0):%Y-%m-%d %H:%M:%S}"
+
+
+def _on_new_year(shot: Shot) -> bool:
+    date = date_from_unix(_wall_s(shot), 0)
+    return date.month == 1 and date.day == 1
+
+
+def _breaks(shots: list[Shot]) -> list[tuple[int, Shot, Shot]]:
+    """Where the clock goes back, or leaps on by years. Stills are believed before videos."""
+    judged = [pair for pair in enumerate(shots) if pair[1].header.video is None]
+    return [
+        (index, before, shot)
+        for (_, before), (index, shot) in pairwise(judged or enumerate(shots))
+        if not -_LEAST_JUMP_S <= _steady_s(shot) - _steady_s(before) <= _RESET_JUMP_S
+    ]
+
+
+def _unrolled(shots: list[Shot]) -> list[Shot]:
+    """Undoes the sorting of IMG_0001 before the IMG_9999 that it followed."""
+    for index, before, shot in _breaks(shots)[:1]:
+        last, number = before.media.numbering()[1], shot.media.numbering()[1]
+        leaps = last is not None and number is not None and number - last > 100
+        if leaps and not _breaks(rotated := shots[index:] + shots[:index]):
+            return rotated
+    return shots
+
+
+def _epochs(shots: list[Shot]) -> list[_Epoch]:
+    shots = _unrolled(shots)
+    breaks = _breaks(shots)
+    if len(breaks) > _MOST_JUMPS + len(shots) // 200 or shots[0].media.numbering()[1] is None:
+        breaks = []
+    bounds = [0, *(index for index, _, _ in breaks), len(shots)]
+    epochs = [_Epoch(shots[a:b], number) for number, (a, b) in enumerate(pairwise(bounds))]
+    for (earlier, epoch), (_, before, shot) in zip(pairwise(epochs), breaks, strict=True):
+        jump_s = _steady_s(shot) - _steady_s(before)
+        change = f"from {_reading(before)} to {_reading(shot)} at {shot.media.file}"
+        if jump_s < -_RESET_JUMP_S or (jump_s < -_DAY_S and _on_new_year(shot)):
+            epoch.doubt = f"The clock was reset {change}."
+        elif jump_s < -_HARMLESS_JUMP_S:
+            epoch.doubt = f"The clock jumped back {change}."
+        elif jump_s < 0:
+            epoch.doubt = earlier.doubt
+        elif _on_new_year(earlier.shots[0]):
+            earlier.doubt = earlier.doubt or f"The clock was not set until it went {change}."
+    for epoch in epochs:
+        first = epoch.shots[0]
+        if _wall_s(first) < _YEAR_2000_S + _DAY_S and not epoch.doubt:
+            epoch.doubt = f"The clock was never set: {first.media.file} reads {_reading(first)}."
+    return epochs
+
+
+def _doubt_half_days(epochs: Iterable[_Epoch]) -> None:
+    """A clock set to a.m. for p.m. shows colour around midnight, and infrared around noon."""
+    for epoch in epochs:
+        hours = {(int(_wall_s(shot) // _HOUR_S), shot.header.infrared) for shot in epoch.shots}
+        noon = Counter(infrared for hour, infrared in hours if 9 <= hour % 24 < 15)
+        midnight = Counter(infrared for hour, infrared in hours if 9 <= (hour + 12) % 24 < 15)
+        wrong, right = noon[True] + midnight[False], noon[False] + midnight[True]
+        if noon[True] and midnight[False] and wrong >= 4 * max(right, 1) and not epoch.doubt:
+            epoch.doubt = (
+                f"The clock is likely 12 hours out from {epoch.shots[0].media.file} on: "
+                "pictures are infrared around noon, and in colour around midnight."
+            )
+
+
+def _fixed_offset_s(
+    epochs: list[_Epoch], zone: tzinfo | None, known: Sequence[KnownTime], notices: list[str]
+) -> int:
+    """The zone's offset when the camera was set out. It keeps that through daylight saving."""
+    believed = [epoch for epoch in epochs if not epoch.doubt]
+    shots = [shot for epoch in believed or epochs for shot in epoch.shots]
+    stated = next((s.header.utc_offset_s for s in shots if s.header.utc_offset_s is not None), None)
+    if not shots or zone is None:
+        if shots and stated is None:
+            notices.append("The files state no time zone, so UTC is used. Give it with --timezone.")
+        return stated or 0
+    first = date_from_unix(min(map(_wall_s, shots)), 0)
+    if known and not believed:
+        first = known[0].time
+    offset = first.replace(tzinfo=zone).utcoffset()
+    offset_s = round(offset.total_seconds()) if offset else 0
+    if stated is not None and stated != offset_s:
+        own = iso_time(date_from_unix(0, stated))[-6:]
+        notices.append(f"The files state the offset {own}, which is used in place of {zone}.")
+    return offset_s if stated is None else stated
+
+
+def _offset_s(shot: Shot, fixed_offset_s: int) -> int:
+    return fixed_offset_s if shot.header.utc_offset_s is None else shot.header.utc_offset_s
+
+
+def _correct(epochs: list[_Epoch], known: Sequence[KnownTime], zone: tzinfo, offset_s: int) -> None:
+    if not known:
+        return
+    places = {shot.media.file: (epoch, shot) for epoch in epochs for shot in epoch.shots}
+    index = PathIndex(places)
+    named: list[_Epoch] = []
+    for fact in known:
+        files = index.ending_in(fact.file)
+        if len(files) != 1:
+            cause = "is in several folders" if files else "is not a dated file on this card"
+            raise MediaError(f"{fact.file} {cause}. Give its path as media.csv shows it.")
+        epoch, shot = places[files[0]]
+        true_s = fact.time.replace(tzinfo=fact.time.tzinfo or zone).timestamp()
+        epoch.correction_s = float(round(true_s - _wall_s(shot) + _offset_s(shot, offset_s)))
+        epoch.doubt = None
+        named.append(epoch)
+    # Stills and videos, or folders sorted by species, are separate series on one unbroken clock.
+    if len(named) == 1 and not any(epoch.number for epoch in epochs):
+        for epoch in epochs:
+            epoch.correction_s, epoch.doubt = named[0].correction_s, None
+
+
+def _dated(epoch: _Epoch, fixed_offset_s: int) -> Iterable[Shot]:
+    @cache
+    def clock(source: str, offset_s: int) -> Clock:
+        return Clock(
+            source=source,
+            zero_unix_s=0.0,
+            utc_offset_s=offset_s,
+            correction_s=epoch.correction_s,
+            trusted=epoch.doubt is None,
+        )
+
+    for shot in epoch.shots:
+        offset_s = _offset_s(shot, fixed_offset_s)
+        unix_s = _wall_s(shot) - offset_s
+        own = clock(shot.header.time_source, offset_s)
+        yield replace(shot, clock=own, epoch=epoch.number, stamp_s=unix_s, time_s=unix_s)

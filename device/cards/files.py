@@ -1,0 +1,145 @@
+"""Finds every file on a card, and reads the headers of its stills and videos."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from device.cards import stills
+from device.cards.keywords import xmp_keywords
+from device.cards.media import BadFileError, FileStatus, Header, Media, Problem
+from wildspeed.errors import MediaError
+from wildspeed.records.folder import is_record_folder
+
+MAX_FILES = 2_000_000
+VIDEO_SUFFIXES = frozenset({"avi", "mp4", "mov", "m4v", "mkv", "webm", "mts", "mpg", "asf", "wmv"})
+
+_UNSUPPORTED_SUFFIXES = frozenset({"heic", "dng", "cr2", "cr3", "nef", "arw", "tls", "gif"})
+_SYSTEM_NAMES = re.compile(
+    r"(^|/)(\.|(\$recycle\.bin|system volume information|__macosx|@eadir|thumbs\.db)(/|$))",
+    re.IGNORECASE,
+)
+# Shorter than any pause in which a camera changes between daylight and infrared.
+_SAME_LIGHT_S = 5.0
+_MAX_SIDECAR_BYTES = 1_000_000
+
+
+def list_files(path: Path) -> list[Media]:
+    """In the order of their names, with numbers by value: the order in which cameras write."""
+    if not path.exists():
+        raise MediaError(f"{path} does not exist. Give a card, a folder of pictures or a video.")
+    if not path.is_dir():
+        status = path.stat()
+        return [Media(os.fsencode(path.name), status.st_size, status.st_mtime_ns)]
+    found = []
+    for media in _walk(path):
+        found.append(media)
+        if len(found) > MAX_FILES:
+            raise MediaError(
+                f"{path} holds more than the limit of {MAX_FILES:,} files. "
+                "List each camera's folder in a deployments table."
+            )
+    return sorted(found, key=lambda media: (_natural(media.file), media.name))
+
+
+def _natural(name: str) -> str:
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(18), name.casefold())
+
+
+def _walk(root: Path) -> Iterator[Media]:
+    seen = {root.resolve()}
+    pending = [(root, "")]
+    while pending:
+        folder, prefix = pending.pop()
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            if not prefix:
+                raise
+            yield Media(os.fsencode(prefix))
+            continue
+        for entry in entries:
+            name = prefix + entry.name
+            if not entry.is_dir():
+                yield _listed(entry, name)
+            elif (real := Path(entry).resolve()) not in seen and not _is_output(real):
+                seen.add(real)
+                pending.append((Path(entry), f"{name}/"))
+
+
+def _is_output(folder: Path) -> bool:
+    """Results kept beside the pictures, finished or not, are no part of the card."""
+    try:
+        return is_record_folder(folder) or (folder / ".replay").is_dir()
+    except OSError:
+        return False
+
+
+def _listed(entry: os.DirEntry[str], name: str) -> Media:
+    try:
+        status = entry.stat()
+    except OSError:
+        return Media(os.fsencode(name))
+    return Media(os.fsencode(name), status.st_size, status.st_mtime_ns)
+
+
+def read_headers(root: Path, batch: Sequence[Media]) -> list[Header | Problem]:
+    results: list[Header | Problem] = []
+    previous: Header | None = None
+    # Pillow warns of oddities in metadata that real cameras write in every file.
+    with warnings.catch_warnings(action="ignore"):
+        for media in batch:
+            try:
+                previous = _with_light(_read_header(root, media), previous, media.path(root))
+                results.append(previous)
+            except (BadFileError, OSError) as error:
+                results.append(Problem.of(error))
+    return results
+
+
+def sidecar_keywords(root: Path, files: Sequence[Media]) -> dict[str, tuple[str, ...]]:
+    """Keywords of `.xmp` files, by the name that they share with their picture or video."""
+    return {
+        media.file[:-4].casefold(): xmp_keywords(media.path(root).read_bytes())
+        for media in files
+        if media.suffix == "xmp"
+        and 0 < media.size_bytes < _MAX_SIDECAR_BYTES
+        and not _SYSTEM_NAMES.search(media.file)
+    }
+
+
+def _read_header(root: Path, media: Media) -> Header:
+    path = media.path(root)
+    if _SYSTEM_NAMES.search(media.file):
+        raise BadFileError(FileStatus.HIDDEN, "")
+    if media.file.endswith("/"):
+        raise BadFileError(FileStatus.UNREADABLE, "this folder cannot be opened")
+    if media.suffix in _UNSUPPORTED_SUFFIXES:
+        raise BadFileError(FileStatus.UNSUPPORTED, "convert it to JPEG or MP4")
+    if media.suffix not in stills.STILL_SUFFIXES | VIDEO_SUFFIXES:
+        raise BadFileError(FileStatus.NOT_MEDIA, "")
+    if not path.stat().st_size:
+        raise BadFileError(FileStatus.EMPTY, "it has no content")
+    if media.suffix in VIDEO_SUFFIXES:
+        # Most cards have no video, and are spared the loading of its decoders.
+        from device.cards import videos
+
+        return videos.read_header(path)
+    if media.size_bytes > stills.MAX_STILL_BYTES:
+        cause = f"a still may have up to {stills.MAX_STILL_BYTES // 10**6} MB"
+        raise BadFileError(FileStatus.TOO_LARGE, cause)
+    return stills.read_header(path)
+
+
+def _with_light(header: Header, previous: Header | None, path: Path) -> Header:
+    """Looks at the colours of one still in each run, where the camera does not state its light."""
+    if header.infrared is not None:
+        return header
+    if previous and previous.infrared is not None and previous.size_px == header.size_px:
+        now_s, before_s = header.stamp_s, previous.stamp_s
+        if now_s is not None and before_s is not None and abs(now_s - before_s) <= _SAME_LIGHT_S:
+            return replace(header, infrared=previous.infrared)
+    return replace(header, infrared=stills.looks_infrared(path))

@@ -1,0 +1,161 @@
+"""Sorts shots into streams: one view on one clock, in time order, with every frame timed."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import islice, pairwise
+
+from msgspec.structs import replace
+
+from device.cards.bursts import LONGEST_STEP_S, time_stamped, time_unstamped
+from device.cards.clips import time_videos
+from device.cards.media import Shot
+from device.cards.names import camera_folder
+
+Stream = list[Shot]
+
+# No camera takes this many stills in a second: its clock has stopped.
+_MOST_STILLS_PER_STAMP = 30
+# A video that starts this soon after a still, or the other way round, has the same trigger.
+SAME_TRIGGER_S = 10.0
+_SHORTEST_LAPSE_S = 55
+_FEWEST_LAPSES = 3
+
+
+def make_streams(shots: Sequence[Shot], fps: float | None, notices: list[str]) -> list[Stream]:
+    views: dict[Hashable, list[Shot]] = defaultdict(list)
+    for shot in shots:
+        header, clock = shot.header, shot.clock
+        kind = header.video is None, shot.stamp_s is None
+        views[header.camera, header.size_px, kind, shot.epoch, clock.correction_s].append(shot)
+    streams = [stream for view in views.values() for stream in _by_camera(view)]
+    if (
+        sum(stream[0].header.video is None for stream in streams)
+        > sum(view[0].header.video is None for view in views.values())
+        or len({shot.header.camera for shot in shots} - {""}) > 1
+    ):
+        notices.append(
+            "These folders seem to hold more than one camera, and are taken as one deployment. "
+            "List each camera's folder in a deployments table."
+        )
+    videos = [time_videos(stream, fps, notices) for stream in streams if stream[0].header.video]
+    stills = [stream for stream in streams if not stream[0].header.video]
+    return _numbered(_time_stills(stills, fps, bool(videos), notices) + videos)
+
+
+def _by_camera(shots: list[Shot]) -> list[Stream]:
+    """Folders that overlap in time are different cameras, unless they share one file count."""
+    if shots[0].stamp_s is None:
+        return [shots]
+    folders: dict[str, Stream] = defaultdict(list)
+    for shot in sorted(shots, key=lambda shot: shot.time_s):
+        folders[camera_folder(shot.media)].append(shot)
+    if len(folders) > 1:
+        merged = sorted(shots, key=lambda shot: (shot.time_s, _number(shot)))
+        onward = [
+            _number(shot) > _number(before)
+            for before, shot in pairwise(merged)
+            if camera_folder(shot.media) != camera_folder(before.media)
+        ]
+        if statistics.fmean(onward) >= 0.9:
+            return [merged]
+    streams: list[Stream] = []
+    for folder in folders.values():
+        free = next((one for one in streams if one[-1].time_s <= folder[0].time_s), None)
+        if free is None:
+            streams.append(folder)
+        else:
+            free += folder
+    return streams
+
+
+def _number(shot: Shot) -> int:
+    return shot.media.numbering()[1] or 0
+
+
+def _time_stills(
+    streams: list[Stream], fps: float | None, has_videos: bool, notices: list[str]
+) -> list[Stream]:
+    timed = []
+    cameras: dict[Hashable, list[Stream]] = defaultdict(list)
+    for stream in streams:
+        if stream[0].stamp_s is None or _has_stopped(stream):
+            timed.append(time_unstamped(stream, fps))
+        else:
+            cameras[stream[0].header.camera, stream[0].header.size_px].append(_with_lapses(stream))
+    if timed and fps is None:
+        notices.append(
+            f"{sum(map(len, timed)):,} stills have no usable times, so they give no speeds. "
+            "Give their rate with --fps, or the times in their names with --time-pattern."
+        )
+    for group in cameras.values():
+        # On a card with videos, the stated rate is theirs.
+        shots = iter(time_stamped(group, None if has_videos else fps))
+        timed += [list(islice(shots, len(stream))) for stream in group]
+    return timed
+
+
+def _has_stopped(stream: Stream) -> bool:
+    counts = Counter(shot.stamp_s for shot in stream).values()
+    return sum(count for count in counts if count > _MOST_STILLS_PER_STAMP) > len(stream) / 2
+
+
+def _with_lapses(stream: Stream) -> Stream:
+    """Marks lone stills that come at a steady period, on a card whose triggers give bursts."""
+    gaps_s = [float("inf"), *(b.time_s - a.time_s for a, b in pairwise(stream)), float("inf")]
+    lone = [at for at in range(len(stream)) if min(gaps_s[at : at + 2]) > LONGEST_STEP_S]
+    minutes = Counter(round((stream[b].time_s - stream[a].time_s) / 60) for a, b in pairwise(lone))
+    period_s = 60 * max(minutes, key=lambda key: minutes[key], default=0)
+    numbered = stream[0].header.trigger.event is not None
+    if numbered or len(lone) == len(stream) or period_s < _SHORTEST_LAPSE_S:
+        return stream
+    seconds = {round(stream[at].time_s) for at in lone}
+    steady = [
+        at
+        for at in lone
+        if any(
+            round(stream[at].time_s) + side * period_s + slip in seconds
+            for side in (-1, 1)
+            for slip in range(-2, 3)
+        )
+    ]
+    if len(steady) < max(_FEWEST_LAPSES, len(lone) / 2):
+        return stream
+    marked = list(stream)
+    for at in steady:
+        marked[at] = replace(stream[at], time_lapse=True)
+    return marked
+
+
+def _bursts(stream: Stream) -> Iterator[list[Shot]]:
+    starts = [at for at, shot in enumerate(stream) if shot.burst or not at]
+    return (stream[first:end] for first, end in pairwise([*starts, len(stream)]))
+
+
+def _moment(shot: Shot) -> tuple[bool, float]:
+    return shot.stamp_s is None, shot.time_s + shot.clock.correction_s
+
+
+def _numbered(streams: Iterable[Stream]) -> list[Stream]:
+    """Numbers the card's bursts from 1. A video shares the number of its trigger's stills."""
+    bursts = sorted(
+        ((burst, place) for place, stream in enumerate(streams) for burst in _bursts(stream)),
+        key=lambda pair: _moment(pair[0][0]),
+    )
+    numbered: dict[int, Stream] = defaultdict(list)
+    number, unpaired = 0, None
+    for burst, place in bursts:
+        paired = unpaired is not None and _same_trigger(unpaired, burst[0])
+        number += not paired
+        unpaired = None if paired else burst[-1]
+        numbered[place] += [replace(shot, burst=number) for shot in burst]
+    return list(numbered.values())
+
+
+def _same_trigger(before: Shot, shot: Shot) -> bool:
+    return (
+        (before.header.video is None) != (shot.header.video is None)
+        and None not in (before.stamp_s, shot.stamp_s)
+        and not (before.time_lapse or shot.time_lapse)
+        and shot.time_s - before.end_s <= SAME_TRIGGER_S
+    )

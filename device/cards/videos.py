@@ -1,0 +1,149 @@
+"""One video: its header, and its frames in reduced grey at their own times."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+
+from device.cards.media import (
+    MAX_PIXELS,
+    BadFileError,
+    FileStatus,
+    Header,
+    Video,
+    check_size,
+    wall_seconds,
+)
+from device.cards.pixels import fingerprint, is_colourless, reduce, upright, upright_size
+from wildspeed.arrays import Image
+
+# A playlist or script named .avi must not make the decoder open other files or addresses.
+_FORMATS = "avi,mov,matroska,mpegts,mpeg,asf,h264,hevc,mjpeg,m4v"
+_ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
+_PLAUSIBLE_YEARS = range(1971, 2200)
+_ASSUMED_RATE_HZ = 25.0
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    options = {"format_whitelist": _FORMATS, "max_pixels": str(MAX_PIXELS)}
+    try:
+        with av.open(str(path.absolute()), options=options, metadata_errors="replace") as container:
+            if not container.streams.video or container.streams.video[0].codec_context is None:
+                raise BadFileError(FileStatus.CORRUPT, "it holds no video that can be decoded")
+            yield container, container.streams.video[0]
+    except av.FFmpegError as error:
+        raise BadFileError(FileStatus.CORRUPT, error.strerror or "it cannot be decoded") from error
+
+
+def read_header(path: Path) -> Header:
+    with path.open("rb") as raw:
+        mark = fingerprint(raw, 0)
+    with _opened(path) as (container, stream):
+        check_size(stream.width, stream.height)
+        stream.thread_count = 1
+        first = next(container.decode(stream), None)
+        if first is None:
+            raise BadFileError(FileStatus.TRUNCATED, "it has no frames")
+        orientation = _ORIENTATIONS.get(round(first.rotation) % 360, 1)
+        stamp_s, utc_offset_s = _stamp({**stream.metadata, **container.metadata})
+        return Header(
+            fingerprint=mark,
+            size_px=upright_size((first.width, first.height), orientation),
+            orientation=orientation,
+            stamp_s=stamp_s,
+            utc_offset_s=utc_offset_s,
+            time_source="none" if stamp_s is None else "video",
+            infrared=is_colourless(first.to_ndarray(width=96, height=64, format="rgb24")),
+            video=_video(container, stream),
+        )
+
+
+def read_greys(path: Path, header: Header) -> Iterator[tuple[int, float, Image]]:
+    """Each frame's index, seconds from the first, and pixels. Damage is raised after the rest."""
+    assert header.video is not None
+    step_s = 1 / header.video.rate_hz
+    first_s, time_s, damaged = None, -step_s, False
+    with _opened(path) as (container, stream):
+        stream.thread_count = 1
+        index = 0
+        for packet in container.demux(stream):
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                damaged, frames = True, []
+                index += 1
+            for frame in frames:
+                stated_s = _stated_time_s(frame, container)
+                first_s = stated_s if first_s is None else first_s
+                if stated_s is not None and first_s is not None and stated_s - first_s > time_s:
+                    time_s = stated_s - first_s
+                else:
+                    time_s += step_s
+                if frame.is_corrupt:
+                    damaged = True
+                else:
+                    yield index, time_s, upright(_grey(frame), header.orientation)
+                index += 1
+    if time_s + max(1.0, 2 * step_s) < header.video.duration_s:
+        cause = f"only the first {time_s:.1f} s of {header.video.duration_s:.1f} s could be used"
+        raise BadFileError(FileStatus.TRUNCATED, cause)
+    if damaged:
+        raise BadFileError(FileStatus.CORRUPT, "some frames are damaged, and the rest were used")
+
+
+def _stated_time_s(frame: av.VideoFrame, container: InputContainer) -> float | None:
+    # AVI stores no presentation times, and those guessed for reordered frames are out of order.
+    ticks = frame.dts if container.format.name == "avi" else frame.pts
+    return None if ticks is None or frame.time_base is None else float(ticks * frame.time_base)
+
+
+def _grey(frame: av.VideoFrame) -> Image:
+    if not frame.format.name.endswith(("420p", "422p", "444p", "411p", "440p", "nv12")):
+        return reduce(frame.to_ndarray(format="gray"))
+    # The first plane is the grey picture already, so nothing needs converting at full size.
+    plane = frame.planes[0]
+    rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+    grey = reduce(rows[: frame.height, : frame.width])
+    if frame.color_range == av.video.reformatter.ColorRange.JPEG:
+        return grey.copy()
+    return cv2.addWeighted(grey, 255 / 219, grey, 0, -16 * 255 / 219)
+
+
+def _video(container: InputContainer, stream: av.VideoStream) -> Video:
+    rate_hz = float(stream.average_rate or stream.guessed_rate or _ASSUMED_RATE_HZ)
+    duration_s = _duration_s(stream) or (container.duration or 0) / av.time_base
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        # The decoder scales a cut file's duration down, but its header still counts every frame.
+        duration_s = float(stream.frames * stream.time_base)
+    writer = container.metadata.get("software") or container.metadata.get("encoder") or ""
+    return Video(
+        duration_s=duration_s,
+        rate_hz=rate_hz,
+        sound_duration_s=next(map(_duration_s, container.streams.audio), None),
+        reencoded=writer.startswith(("Lavf", "HandBrake")),
+    )
+
+
+def _duration_s(stream: av.stream.Stream) -> float | None:
+    known = stream.duration and stream.time_base
+    return float(stream.duration * stream.time_base) if known else None
+
+
+def _stamp(metadata: dict[str, str]) -> tuple[float | None, int | None]:
+    """Trail cameras write their wall clock where the format asks for UTC, so a `Z` says nothing."""
+    for name in ("com.apple.quicktime.creationdate", "creation_time", "date"):
+        text = metadata.get(name, "").strip().replace("/", "-").removesuffix("Z")
+        try:
+            date = datetime.fromisoformat(text)
+        except ValueError:
+            continue
+        if date.year in _PLAUSIBLE_YEARS and ":" in text:
+            offset = date.utcoffset()
+            return wall_seconds(date), None if offset is None else round(offset.total_seconds())
+    return None, None

@@ -1,0 +1,61 @@
+"""Travel speed, activity, day range and density, from arrays, DataFrames or files."""
+
+from wildspeed.estimates.activity import Activity, estimate_activity
+from wildspeed.estimates.analysis import estimate
+from wildspeed.estimates.density import Density, rem_density, trap_rate
+from wildspeed.estimates.detection import Detection, detection_angle, detection_radius
+from wildspeed.estimates.diagnostics import (
+    cutoff_sensitivity,
+    goodness_of_fit,
+    influence,
+    passages_needed,
+    running_estimate,
+    speed_histogram,
+)
+from wildspeed.estimates.distributions import SpeedFit
+from wildspeed.estimates.interval import Estimate, WaldTest, day_range, wald_test
+from wildspeed.estimates.labels import species_key
+from wildspeed.estimates.results import ESTIMATE_COLUMNS, SpeciesEstimate, SurveyEstimate
+from wildspeed.estimates.settings import Settings
+from wildspeed.estimates.solar import solar_hours
+from wildspeed.estimates.sources import read_survey
+from wildspeed.estimates.speed import Speed, estimate_speed, fit_speed, harmonic_mean
+from wildspeed.estimates.survey import Survey, survey_row
+from wildspeed.estimates.table_records import table_records
+
+__all__ = [
+    "ESTIMATE_COLUMNS",
+    "Activity",
+    "Density",
+    "Detection",
+    "Estimate",
+    "Settings",
+    "SpeciesEstimate",
+    "Speed",
+    "SpeedFit",
+    "Survey",
+    "SurveyEstimate",
+    "WaldTest",
+    "cutoff_sensitivity",
+    "day_range",
+    "detection_angle",
+    "detection_radius",
+    "estimate",
+    "estimate_activity",
+    "estimate_speed",
+    "fit_speed",
+    "goodness_of_fit",
+    "harmonic_mean",
+    "influence",
+    "passages_needed",
+    "read_survey",
+    "rem_density",
+    "running_estimate",
+    "solar_hours",
+    "species_key",
+    "speed_histogram",
+    "survey_row",
+    "table_records",
+    "trap_rate",
+    "wald_test",
+]

@@ -1,0 +1,202 @@
+"""Activity level from times of day (Rowcliffe et al. 2014), by von Mises kernel density.
+
+Times are counted into bins and smoothed by Fourier transform, so a bootstrap costs the same for a
+million encounters as for a hundred.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ive
+
+from wildspeed.arrays import Floats, Ints
+from wildspeed.errors import EstimateError
+from wildspeed.estimates.interval import Estimate, t_multiplier
+from wildspeed.estimates.sites import (
+    FEW_SITES,
+    REPLICATES,
+    SEED,
+    SiteSample,
+    as_sample,
+    check_replicates,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MIN_TIMES = 5
+ADJUSTMENT = 1.5
+MINUTES_PER_DAY = 1440
+# Replicates use five-minute bins: far narrower than the kernel, and five times cheaper.
+_BIN_MINUTES = 5
+_N_BINS = MINUTES_PER_DAY // _BIN_MINUTES
+_MAX_KAPPA = 100
+
+
+@dataclass(frozen=True, eq=False)
+class ActivityCurve:
+    """The share of encounters per hour through the day, with its pointwise 95% band."""
+
+    hours: Floats
+    density: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Activity(Estimate):
+    """The share of the day spent active, if all animals are active at the daily peak."""
+
+    n: int
+    # Of the kernel, before the adjustment.
+    concentration: float
+    adjustment: float
+    curve: ActivityCurve
+    # Weighted encounters in each five minutes, the first centred on midnight.
+    histogram: Floats
+    # The log estimate for each draw of sites; None where encounters were taken as independent.
+    site_replicates: Floats | None
+
+    def plot(self) -> "Figure":
+        from wildspeed.estimates.figures import activity_figure
+
+        return activity_figure({"": self})
+
+    def __repr__(self) -> str:
+        return f"Activity {super().__repr__()}, from {self.n:,} encounters"
+
+
+@cache
+def _moment_table() -> tuple[Floats, Floats]:
+    """Concentrations, and the first three trigonometric moments of a von Mises with each."""
+    kappas = np.geomspace(1e-3, _MAX_KAPPA, 2000)
+    return kappas, ive(np.arange(1, 4)[:, None], kappas) / ive(0, kappas)
+
+
+def smooth(histograms: Floats, n: Floats | float, adjustment: float) -> tuple[Floats, Floats]:
+    """Each histogram's density per hour, with its own plug-in concentration (Taylor 2008)."""
+    n_bins = histograms.shape[-1]
+    spectrum = np.fft.rfft(histograms / histograms.sum(axis=-1, keepdims=True))
+    kappas, moments = _moment_table()
+    kappa = np.max(
+        [np.interp(np.abs(spectrum[..., k + 1]), moments[k], kappas) for k in range(3)], axis=0
+    )
+    roughness = kappa**2 * ive(2, 2 * kappa) / (4 * np.sqrt(np.pi) * ive(0, kappa) ** 2)
+    concentration = (3 * n * roughness) ** 0.4
+    falloff = np.cos(np.arange(n_bins) * (2 * np.pi / n_bins)) - 1
+    kernel = np.exp(np.maximum(np.multiply.outer(adjustment * concentration, falloff), -40))
+    response = np.fft.rfft(kernel).real
+    density = np.fft.irfft(spectrum * (response / response[..., :1]), n_bins) * (n_bins / 24)
+    return np.maximum(density, 0), concentration
+
+
+def _level(density: Floats) -> Floats:
+    return np.asarray(1 / (24 * density.max(axis=-1)))
+
+
+def _minutes(hours: ArrayLike) -> Ints:
+    values = np.asarray(hours, dtype=float).ravel()
+    if len(values) < MIN_TIMES:
+        raise EstimateError(
+            f"{len(values)} usable time{'' if len(values) == 1 else 's'} of day: "
+            f"activity needs at least {MIN_TIMES}."
+        )
+    if not (values.min() >= 0 and values.max() <= 24):
+        raise EstimateError("Give each time of day in hours, from 0 to 24, with none missing.")
+    minutes = (values * 60 + 0.5).astype(np.intp)
+    minutes[minutes == MINUTES_PER_DAY] = 0
+    return minutes
+
+
+def _checked_weights(weights: ArrayLike | None, n: int) -> Floats | None:
+    if weights is None:
+        return None
+    values = np.asarray(weights, dtype=float).ravel()
+    if len(values) != n or not (values.min() >= 0 and 0 < values.sum() < np.inf):
+        raise EstimateError("Give one weight for each time: none missing or negative, not all 0.")
+    return values
+
+
+def _resample_encounters(
+    bins: Ints, weights: Floats | None, replicates: int, seed: int
+) -> tuple[Floats, int]:
+    """Replicates' histograms, and how many equally weighted encounters each is worth."""
+    mass = np.bincount(bins, weights, _N_BINS)
+    filled = np.flatnonzero(mass)
+    squares = mass if weights is None else np.bincount(bins, weights**2, _N_BINS)
+    worth = mass[filled] ** 2 / squares[filled]
+    n = round(worth.sum())
+    drawn = np.random.default_rng(seed).multinomial(n, worth / worth.sum(), replicates)
+    histograms = np.zeros((replicates, _N_BINS))
+    histograms[:, filled] = drawn * (mass[filled] / worth)
+    return histograms, max(n, 2)
+
+
+def _curve(density: Floats, replicated: Floats, widening: float) -> ActivityCurve:
+    """Every ten minutes, with midnight at both ends."""
+    points = np.arange(0, _N_BINS + 1, 2)
+    ordered = np.sort(replicated[np.isfinite(replicated[:, 0])][:, points % _N_BINS].T)
+    tail = round(0.025 * (ordered.shape[1] - 1))
+    middle = density[points * _BIN_MINUTES % MINUTES_PER_DAY]
+    low = np.clip(middle - widening * (middle - ordered[:, tail]), 0, middle)
+    high = np.maximum(middle + widening * (ordered[:, -1 - tail] - middle), middle)
+    return ActivityCurve(points * (24 / _N_BINS), middle, low, high)
+
+
+def estimate_activity(
+    hours: ArrayLike,
+    *,
+    sites: SiteSample | ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    adjustment: float = ADJUSTMENT,
+    replicates: int = REPLICATES,
+    seed: int = SEED,
+) -> Activity:
+    """Activity level from each encounter's time of day, in hours.
+
+    Each replicate chooses its own bandwidth. With five sites or more, whole sites are resampled.
+    """
+    check_replicates(replicates)
+    if not 0 < adjustment < np.inf:
+        raise EstimateError("The bandwidth adjustment must be above 0. The convention is 1.5.")
+    minutes = _minutes(hours)
+    n = len(minutes)
+    mass = _checked_weights(weights, n)
+    density, concentration = smooth(
+        np.bincount(minutes, mass, MINUTES_PER_DAY) * 1.0, n, adjustment
+    )
+    value = min(1.0, float(_level(density)))
+    bins = ((np.arange(MINUTES_PER_DAY) + _BIN_MINUTES // 2) // _BIN_MINUTES % _N_BINS)[minutes]
+
+    sample = as_sample(sites, n, replicates, seed)
+    se = margin = 0.0
+    site_replicates = None
+    if sample is None or sample.n_sites < FEW_SITES:
+        histograms, worth = _resample_encounters(bins, mass, replicates, seed)
+        replicated, _ = smooth(histograms, n, adjustment)
+        se = float(_level(replicated).std(ddof=1))
+        margin, widening = t_multiplier(worth - 1) * se / value, 1.0
+    if sample:
+        drawn_n = sample.draws @ np.bincount(sample.unit, minlength=sample.draws.shape[1])
+        by_site, _ = smooth(sample.histograms(bins, _N_BINS, mass), drawn_n, adjustment)
+        levels = _level(by_site)
+        site_replicates = np.log(levels)
+        site_se = sample.inflation * float(np.nanstd(levels, ddof=1))
+        multiplier = t_multiplier(sample.degrees_of_freedom)
+        margin = max(margin, multiplier * site_se / value)
+        if site_se >= se:
+            se, replicated = site_se, by_site
+            widening = sample.inflation * multiplier / t_multiplier(np.inf)
+    level = Estimate.from_margin(value, se, margin)
+    return Activity(
+        **vars(replace(level, high=min(1.0, level.high))),
+        n=n,
+        concentration=float(concentration),
+        adjustment=adjustment,
+        curve=_curve(density, replicated, widening),
+        histogram=np.bincount(bins, mass, _N_BINS).astype(float),
+        site_replicates=site_replicates,
+    )

@@ -1,0 +1,212 @@
+"""Typed columns from a file or a DataFrame, found under any of their usual headers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from wildspeed.arrays import Bools, Floats
+from wildspeed.errors import TableError
+from wildspeed.estimates.labels import tidy_labels
+from wildspeed.estimates.survey import SECONDS_PER_DAY
+from wildspeed.estimates.vocabulary import HEADERS, UNITS, means_yes, unit_factor
+from wildspeed.tables import Table, Times, read_table
+from wildspeed.tables.headers import name_key, normal_name
+
+Source = str | PathLike[str] | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class LocalTimes:
+    local_s: Floats
+    # NaN where the zone is unknown.
+    utc_offset_s: Floats
+    date_only: Bools
+    unreadable: Bools
+
+
+@dataclass
+class Cells:
+    """Columns are asked for by our names: those of `vocabulary.HEADERS`."""
+
+    source: Table | pd.DataFrame
+    # The source's own name for each of its columns that we know.
+    found: dict[str, str]
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(
+        cls, source: Source, wanted: Iterable[str], named: Mapping[str, str] | None = None
+    ) -> "Cells":
+        """`named` is the user's word on which header is which column."""
+        named, wanted = dict(named or {}), list(wanted)
+        if unknown := set(named) - set(wanted):
+            raise TableError(f"{min(unknown)!r} is not a column to name. Use {', '.join(wanted)}.")
+        spellings = {name: [named[name]] if name in named else HEADERS[name] for name in wanted}
+        if isinstance(source, pd.DataFrame):
+            indexed = source.reset_index(drop=not any(source.index.names))
+            table = indexed.rename(columns=lambda name: normal_name(str(name)))
+        else:
+            every = [normal_name(header) for headers in spellings.values() for header in headers]
+            table = read_table(source, optional=every)
+        free = {name_key(column): column for column in table.columns}
+        found = {}
+        for name in sorted(wanted, key=lambda name: name not in named):
+            if key := next((key for key in map(name_key, spellings[name]) if key in free), None):
+                found[name] = free.pop(key)
+        cells = cls(table, found)
+        if absent := [header for name, header in named.items() if name not in found]:
+            raise cells.lacks(absent[0])
+        return cells
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.found
+
+    @property
+    def title(self) -> str:
+        return str(self.source.path) if isinstance(self.source, Table) else "The DataFrame"
+
+    def lacks(self, what: str, example: str | None = None) -> TableError:
+        headers = ", ".join(str(name)[:40] for name in list(self.source.columns)[:30])
+        remedy = f", or name it with --column {example}=HEADER" if example else ""
+        return TableError(
+            f"{self.title} has no column for {what}. Its columns are {headers}. "
+            f"Add or rename the column{remedy}."
+        )
+
+    def require(self, *names: str) -> None:
+        for name in names:
+            if name not in self:
+                raise self.lacks(name)
+
+    def _table(self, header: str) -> Table:
+        """A DataFrame's text goes through the same parsers as a file's."""
+        if isinstance(self.source, Table):
+            return self.source
+        column = self.source[header]
+        text = column.astype(object).where(column.notna(), "").map(str).tolist()
+        return Table(Path(self.title), [header], [text], list(range(len(text))), ",")
+
+    def _typed(self, header: str, kinds: str) -> pd.Series | None:
+        if isinstance(self.source, Table) or self.source[header].dtype.kind not in kinds:
+            return None
+        return self.source[header]
+
+    def labels(self, name: str) -> pd.Categorical:
+        header = self.found.get(name, name)
+        is_file = isinstance(self.source, Table)
+        return tidy_labels(self.source.text(header) if is_file else self.source[header])
+
+    def flags(self, name: str) -> Floats:
+        """1 for yes, 0 for no, and NaN where blank."""
+        labels = self.labels(name)
+        return np.asarray(np.append([*map(means_yes, labels.categories)], np.nan)[labels.codes])
+
+    def numbers(self, name: str, unreadable: list[int] | None = None) -> Floats:
+        """In the unit of our name, whichever unit the header names."""
+        header = self.found.get(name, name)
+        if (typed := self._typed(header, "fiub")) is not None:
+            values = typed.to_numpy(dtype=float, na_value=np.nan)
+        else:
+            values = self._table(header).numbers(header, unreadable=unreadable)
+        return np.asarray(values * unit_factor(header, UNITS[name]) if name in UNITS else values)
+
+    def lenient_numbers(self, name: str) -> tuple[Floats, Bools]:
+        """And which cells could not be read. A slip in one row must not stop the rest."""
+        rows: list[int] = []
+        return self.numbers(name, rows), self._note_unreadable(name, rows)
+
+    def _note_unreadable(self, name: str, rows: Sequence[int]) -> Bools:
+        if rows:
+            header = self.found[name]
+            table = self._table(header)
+            self.warnings.append(
+                f"{table.place(rows[0])}: {header} {table.text(header)[rows[0]][:40]!r} cannot be "
+                f"read. Such cells ({len(rows):,}) are taken as blank."
+            )
+        return np.bincount(np.array(rows, dtype=int), minlength=len(self)) > 0
+
+    def others(self) -> dict[str, Floats | pd.Categorical]:
+        """The columns that we do not know, as numbers where every cell is one."""
+        headers = list(self.source.columns)
+        known = set(self.found.values()) | set(HEADERS)
+        return {
+            header: self._covariate(header)
+            for header in headers
+            if header not in known and headers.count(header) == 1
+        }
+
+    def _covariate(self, header: str) -> Floats | pd.Categorical:
+        if self._typed(header, "fiu") is not None:
+            return self.numbers(header)
+        try:
+            values = self.numbers(header)
+        except TableError:
+            return self.labels(header)
+        return self.labels(header) if np.isnan(values).all() else values
+
+    def times(
+        self, name: str, zone: tzinfo | None, day_first: bool | None, *, need_dates: bool = False
+    ) -> LocalTimes:
+        """Dates that could be read two ways are dropped, unless needed: the hour is not in doubt."""
+        header = self.found[name]
+        if (typed := self._typed(header, "M")) is not None:
+            return _typed_times(typed, zone)
+        table, rows = self._with_dates(header), list[int]()
+        keep_dates = True
+        try:
+            times = table.times(
+                header, zone=zone, day_first=day_first, unreadable=None if need_dates else rows
+            )
+        except TableError:
+            if need_dates or day_first is not None:
+                raise
+            times = table.times(header, zone=zone, day_first=True, unreadable=rows)
+            keep_dates = False
+        return _local_times(times, zone, keep_dates, self._note_unreadable(name, rows))
+
+    def _with_dates(self, header: str) -> Table:
+        """Join a column of bare times of day to the column of their dates."""
+        table = self._table(header)
+        if "date" not in self or self.found["date"] == header:
+            return table
+        dates = self._table(self.found["date"]).text(self.found["date"])
+        joined = [
+            f"{date.removesuffix('T00:00:00').removesuffix(' 00:00:00')} {time}"
+            if ":" in time[:3] and date != "NA"
+            else time
+            for date, time in zip(dates, table.text(header), strict=True)
+        ]
+        return Table(table.path, [header], [joined], table.lines, table.separator)
+
+
+def _local_times(
+    times: Times, zone: tzinfo | None, keep_dates: bool, unreadable: Bools
+) -> LocalTimes:
+    local_s = times.unix_s + times.utc_offset_s
+    offset_s = np.where(times.has_offset | (zone is not None), times.utc_offset_s, np.nan)
+    date_only = times.has_date & ~times.has_time_of_day
+    return LocalTimes(
+        local_s if keep_dates else local_s % SECONDS_PER_DAY, offset_s, date_only, unreadable
+    )
+
+
+def _typed_times(column: pd.Series, zone: tzinfo | None) -> LocalTimes:
+    epoch = pd.Timestamp(0)
+    local_s = (column.dt.tz_localize(None) - epoch).dt.total_seconds().to_numpy()
+    if column.dt.tz is None and zone is not None:
+        column = column.dt.tz_localize(
+            zone, ambiguous=np.ones(len(column), bool), nonexistent="shift_forward"
+        )
+    offset_s = np.full(len(column), np.nan)
+    if column.dt.tz is not None:
+        offset_s = local_s - (column.dt.tz_convert(None) - epoch).dt.total_seconds().to_numpy()
+    nowhere = np.zeros(len(column), bool)
+    return LocalTimes(local_s, offset_s, nowhere, nowhere)

@@ -1,0 +1,56 @@
+"""Density by the random encounter model (Rowcliffe et al. 2008)."""
+
+from dataclasses import dataclass
+from math import pi, radians, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wildspeed.errors import EstimateError
+from wildspeed.estimates.detection import Detection
+from wildspeed.estimates.interval import Estimate, propagate
+from wildspeed.estimates.sites import MIN_SITES, effective_count, ratio_of_totals
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Density(Estimate):
+    """Individuals per km²."""
+
+    trap_rate_per_day: Estimate
+    radius_m: Estimate
+    angle_deg: Estimate
+
+    def __repr__(self) -> str:
+        return f"Density {super().__repr__()} per km²"
+
+
+def trap_rate(individuals: ArrayLike, days: ArrayLike) -> Estimate:
+    """Individuals per camera-day, from each site's count and effort, empty sites included."""
+    counts, effort = np.asarray(individuals, dtype=float), np.asarray(days, dtype=float)
+    if counts.shape != effort.shape or not ((counts >= 0) & (effort > 0)).all():
+        raise EstimateError("Give each site a count of 0 or more, and an effort above 0 days.")
+    if not counts.any():
+        raise EstimateError("No encounter falls within the recorded effort.")
+    value = float(counts.sum() / effort.sum())
+    poisson = Estimate.from_se(value, value / sqrt(counts.sum()))
+    if len(counts) < MIN_SITES:
+        return poisson
+    between_sites = ratio_of_totals(counts, effort)
+    if between_sites.se < poisson.se:
+        return poisson
+    return Estimate.from_se(value, between_sites.se, effective_count(counts) - 1)
+
+
+def rem_density(
+    trap_rate_per_day: Estimate, day_range_km: Estimate, radius_m: Estimate, angle_deg: Estimate
+) -> Density:
+    """Animals seen beyond a fitted radius's truncation are taken out of the trap rate."""
+    rate = trap_rate_per_day.value * (radius_m.kept_share if isinstance(radius_m, Detection) else 1)
+    profile = Estimate.from_se(2 + radians(angle_deg.value), radians(angle_deg.se))
+    value = pi * rate / (day_range_km.value * radius_m.value / 1000 * profile.value)
+    return Density(
+        **vars(propagate(value, [trap_rate_per_day, day_range_km, radius_m, profile])),
+        trap_rate_per_day=trap_rate_per_day,
+        radius_m=radius_m,
+        angle_deg=angle_deg,
+    )

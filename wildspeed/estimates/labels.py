@@ -1,0 +1,70 @@
+"""Names of species, sites and groups, held as sorted pandas categories."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wildspeed.records import UNLABELLED, Exclusion
+
+_ABSENT = {"", "NA", "N/A", "#N/A"}
+_NOT_WILDLIFE = {
+    Exclusion.PERSON: ("person", "people", "human", "humans", "homo sapiens"),
+    Exclusion.VEHICLE: ("vehicle", "vehicles", "car"),
+    Exclusion.FALSE_TRIGGER: ("false trigger", "blank", "empty", "no animal", "misfire"),
+    Exclusion.SETUP: ("setup", "set up", "pickup", "calibration", "setup pickup"),
+}
+
+
+def _tidy(label: object) -> str | None:
+    text = f"{label:.15g}" if isinstance(label, float) else str(label)
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    return None if text in _ABSENT else text
+
+
+def species_key(name: str) -> str:
+    """The same for names that differ only in case or stray spaces."""
+    return (_tidy(name) or UNLABELLED).casefold()
+
+
+def exclusion_named(species: str) -> Exclusion | None:
+    """Why a label such as `Human` or `blank` is no wild animal."""
+    key = species_key(species).replace("_", " ").replace("-", " ").replace("/", " ")
+    return next((reason for reason, names in _NOT_WILDLIFE.items() if key in names), None)
+
+
+def _renamed(labels: pd.Categorical, names: Sequence[str | None]) -> pd.Categorical:
+    """`names` has one for each category, and a last one for rows with no label."""
+    categories = pd.Index(sorted({name for name in names if name is not None}), dtype=str)
+    codes = categories.get_indexer(pd.Index(names, dtype=object)).astype(np.int32)
+    return pd.Categorical.from_codes(codes[labels.codes], categories, validate=False)
+
+
+def _categorical(values: Any) -> pd.Categorical:
+    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        return pd.Categorical(values)
+    codes, uniques = pd.factorize(np.asarray(values, dtype=object))
+    return pd.Categorical.from_codes(codes, pd.Index(uniques, dtype=object), validate=False)
+
+
+def tidy_labels(values: Any) -> pd.Categorical:
+    """As text without stray spaces. Blank and `NA` mean no label."""
+    labels = _categorical(values)
+    return _renamed(labels, [*map(_tidy, labels.categories), None])
+
+
+def species_labels(values: Any) -> pd.Categorical:
+    """Spellings that differ only in case become the commonest of them."""
+    labels = tidy_labels(values)
+    names = [*labels.categories, UNLABELLED]
+    counts = np.roll(np.bincount(labels.codes.astype(np.intp) + 1, minlength=len(names)), -1)
+    by_frequency = [names[index] for index in np.argsort(counts, kind="stable") if counts[index]]
+    spelling = {species_key(name): name for name in by_frequency}
+    return _renamed(labels, [spelling.get(species_key(name)) for name in names])
+
+
+def joined_labels(parts: Sequence[Any]) -> pd.Categorical:
+    tidied = [tidy_labels(part) for part in parts]
+    return pd.api.types.union_categoricals(tidied, sort_categories=True)

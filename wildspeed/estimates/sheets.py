@@ -1,0 +1,183 @@
+"""Tables of passages, times and deployments, as field ecologists keep them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import tzinfo
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wildspeed.arrays import Bools, Floats
+from wildspeed.errors import TableError
+from wildspeed.estimates.cells import Cells, Source
+from wildspeed.estimates.survey import SECONDS_PER_DAY, Survey
+from wildspeed.estimates.vocabulary import PLACEMENTS, UNITS, stated_unit
+from wildspeed.records import Exclusion, Status
+from wildspeed.tables import Table
+from wildspeed.tables.headers import normal_name
+
+_LABELS = ("species", "site", "deployment", "passage_id", "individual", "calibration_id")
+_NUMBERS = (
+    *("count", "weight", "first_distance_m", "first_angle_deg", "scale_relative_se"),
+    *("frame_rate_hz", "latitude_deg", "longitude_deg", "mass_kg"),
+)
+_FLAGS = ("time_trusted", "likely_reaction", "baited", "on_trail")
+_SPEEDS = ("speed_m_s", "speed_unit", "distance_m", "duration_s")
+PASSAGE_NAMES = (
+    *(*_LABELS, *_SPEEDS, "time", "date", "time_of_day_h"),
+    *(*_NUMBERS, *_FLAGS, "status", "reaction", "placement"),
+)
+_DEPLOYMENT_NAMES = (
+    *("deployment", "site", "start", "end", "effort_days", "scale_relative_se"),
+    *("latitude_deg", "longitude_deg", "baited", "on_trail", "placement"),
+)
+_KNOWN_REASONS = {*Status, *Exclusion} - {Status.OK}
+
+
+def read_passages(
+    source: Source,
+    columns: Mapping[str, str] | None = None,
+    zone: tzinfo | None = None,
+    day_first: bool | None = None,
+    *,
+    times_only: bool = False,
+) -> Survey:
+    """Every row is kept as given. What makes one unusable is noted beside it."""
+    cells = Cells.read(source, PASSAGE_NAMES, columns)
+    if not len(cells):
+        raise TableError(f"{cells.title} has a header but no rows.")
+    frame = _shared_columns(cells) | _times(cells, zone, day_first)
+    faults: dict[str, Bools] = {}
+    if times_only:
+        cells.require("species")
+        if "local_s" not in frame:
+            raise cells.lacks("time")
+    else:
+        frame |= _speeds(cells, faults)
+    frame["status"] = _status(cells, faults)
+    if "species" not in cells:
+        cells.warnings.append(
+            f"{cells.title} has no species column, so all its rows are estimated together. "
+            "Name one with --column species=HEADER."
+        )
+    if isinstance(cells.source, Table):
+        frame["line"] = np.array(cells.source.lines)
+    survey = Survey.from_columns(frame)
+    return replace(survey, source=cells.title, warnings=tuple(cells.warnings))
+
+
+def _shared_columns(cells: Cells) -> dict[str, Any]:
+    frame = cells.others()
+    frame |= {name: cells.labels(name) for name in _LABELS if name in cells}
+    frame |= {name: cells.lenient_numbers(name)[0] for name in _NUMBERS if name in cells}
+    if "placement" in cells:
+        frame["placement"] = placement = cells.labels("placement")
+        words = [normal_name(name).replace("_", " ") for name in placement.categories]
+        for name, pattern in PLACEMENTS.items():
+            stated = [bool(pattern.search(text)) for text in words]
+            frame[name] = np.append(stated, np.nan)[placement.codes]
+    return frame | {name: cells.flags(name) for name in _FLAGS if name in cells}
+
+
+def _speeds(cells: Cells, faults: dict[str, Bools]) -> dict[str, Floats]:
+    """A row with no speed of its own gets one from its distance and duration."""
+    if "speed_m_s" not in cells and not ("distance_m" in cells and "duration_s" in cells):
+        raise cells.lacks("speed_m_s, or for distance_m and duration_s", "speed_m_s")
+    blank = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+    (speed, bad_speed), (distance, bad_distance), (duration, bad_duration) = (
+        cells.lenient_numbers(name) if name in cells else blank
+        for name in ("speed_m_s", "distance_m", "duration_s")
+    )
+    if "speed_unit" in cells:
+        speed = speed * _row_units(cells)
+    unstated = np.isnan(speed)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        speed = np.where(unstated & (duration > 0), distance / duration, speed)
+        if "duration_s" not in cells and "distance_m" in cells:
+            duration = np.where(speed > 0, distance / speed, np.nan)
+    faults["unreadable_number"] = np.isnan(speed) & (bad_speed | bad_distance | bad_duration)
+    faults["zero_duration"] = unstated & (duration == 0)
+    faults["negative_duration"] = duration < 0
+    return {"speed_m_s": speed, "distance_m": distance, "duration_s": duration}
+
+
+def _row_units(cells: Cells) -> Floats:
+    units, labels = UNITS["speed_m_s"], cells.labels("speed_unit")
+    factors = [stated_unit(name, units) for name in labels.categories]
+    if None in factors:
+        raise TableError(
+            f"{cells.title} has the speed unit {labels.categories[factors.index(None)]!r}. "
+            "Use m/s, cm/s or km/h."
+        )
+    of_header = stated_unit(cells.found.get("speed_m_s", ""), units)
+    return np.asarray(np.array([*factors, 1.0])[labels.codes] if of_header is None else 1.0)
+
+
+def _status(cells: Cells, faults: dict[str, Bools]) -> pd.Categorical:
+    """Why each row has no usable speed; blank where nothing is known against it."""
+    if "reaction" in cells:
+        faults = {Exclusion.REACTION.value: cells.flags("reaction") > 0, **faults}
+    reasons, codes = list(faults), np.full(len(cells), -1)
+    for code, rows in reversed(list(enumerate(faults.values()))):
+        codes[rows] = code
+    if "status" in cells:
+        stated = cells.labels("status")
+        words = [normal_name(name) for name in stated.categories]
+        # A status column with no `ok` in it is about something else, such as age or review.
+        against = [
+            word in _KNOWN_REASONS or (Status.OK in words and word != Status.OK) for word in words
+        ]
+        rows = np.append(against, False).astype(bool)[stated.codes]
+        codes[rows] = len(reasons) + stated.codes[rows].astype(int)
+        reasons += words
+    return pd.Categorical(reasons).take(codes, allow_fill=True)
+
+
+def _times(cells: Cells, zone: tzinfo | None, day_first: bool | None) -> dict[str, Any]:
+    if "time" not in cells and "time_of_day_h" in cells:
+        hours, _ = cells.lenient_numbers("time_of_day_h")
+        return {"local_s": np.where((hours >= 0) & (hours <= 24), hours % 24 * 3600, np.nan)}
+    if "time" not in cells and "date" not in cells:
+        return {}
+    times = cells.times("time" if "time" in cells else "date", zone, day_first)
+    codes = np.select([times.unreadable, times.date_only], [0, 1], -1)
+    return {
+        "local_s": times.local_s,
+        "utc_offset_s": times.utc_offset_s,
+        "time_fault": pd.Categorical.from_codes(codes, ["unreadable_time", "date_with_no_time"]),
+    }
+
+
+def read_deployments(
+    source: Source, zone: tzinfo | None = None, day_first: bool | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The deployments and their effort. A camera that was restarted has a row for each run."""
+    cells = Cells.read(source, _DEPLOYMENT_NAMES)
+    if "deployment" not in cells and "site" not in cells:
+        raise cells.lacks("deployment or site")
+    frame = pd.DataFrame(_shared_columns(cells))
+    if cells.warnings:
+        raise TableError(cells.warnings[0].partition(" Such cells")[0] + " Correct it.")
+    frame["deployment"] = cells.labels("deployment" if "deployment" in cells else "site")
+    effort = pd.DataFrame({"deployment": frame["deployment"], "local_s": np.nan})
+    effort["duration_s"] = np.nan
+    if "start" in cells and "end" in cells:
+        start, end = (
+            cells.times(name, zone, day_first, need_dates=True) for name in ("start", "end")
+        )
+        # Cameras are set and collected by day, so a bare date means about noon.
+        start_s, end_s = (at.local_s + at.date_only * SECONDS_PER_DAY / 2 for at in (start, end))
+        effort["local_s"], effort["duration_s"] = start_s, end_s - start_s
+    if "effort_days" in cells:
+        # Stated days allow for breakdowns, whose dates are then unknown.
+        stated_s = cells.numbers("effort_days") * SECONDS_PER_DAY
+        differs = ~np.isnan(stated_s) & ~(abs(stated_s - effort["duration_s"]) < SECONDS_PER_DAY)
+        effort.loc[differs, "local_s"], effort.loc[differs, "duration_s"] = (
+            np.nan,
+            stated_s[differs],
+        )
+    if (backwards := effort["duration_s"] < 0).any():
+        name = effort["deployment"][backwards].iloc[0]
+        raise TableError(f"{cells.title}: {name} ends before it starts. Correct its dates.")
+    return frame, effort.dropna(subset="duration_s")

@@ -1,0 +1,226 @@
+"""A survey as tables: its passages, its deployments and the time that they watched."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wildspeed.arrays import Bools, Floats
+from wildspeed.errors import EstimateError
+from wildspeed.estimates.labels import joined_labels, species_labels, tidy_labels
+from wildspeed.estimates.vocabulary import HEADERS
+from wildspeed.records import Deployment, Effort, Passage, Record
+from wildspeed.tables.headers import name_key
+
+SECONDS_PER_DAY = 86_400
+# Flags for the rows of a table of times, and for the rows whose own times they replace.
+TIME_ONLY = "time_only"
+TIME_REPLACED = "time_replaced"
+
+_LABEL_COLUMNS = ("deployment", "site", "status", "individual", "calibration_id")
+_MEASURED_COLUMNS = (
+    *("speed_m_s", "duration_s", "scale_relative_se", "frame_rate_hz"),
+    *("first_distance_m", "first_angle_deg", "likely_reaction"),
+)
+
+
+def survey_row(passage: Passage) -> dict[str, Any]:
+    """What estimates need from a passage, apart from its covariates."""
+    unix_s = passage.clock.unix_s(passage.start_s)
+    return {
+        "passage_id": passage.id,
+        "species": passage.species,
+        "deployment": passage.deployment,
+        "status": str(passage.exclusion or passage.status),
+        "local_s": None if unix_s is None else unix_s + passage.clock.utc_offset_s,
+        "utc_offset_s": passage.clock.utc_offset_s,
+        "time_trusted": passage.clock.trusted,
+        "count": passage.count,
+        "individual": passage.individual,
+        "calibration_id": passage.calibration_id,
+        **{name: getattr(passage.measurement, name) for name in _MEASURED_COLUMNS},
+    }
+
+
+def _deployment_row(deployment: Deployment) -> dict[str, Any]:
+    fields = ("site", "latitude_deg", "longitude_deg", "baited", "on_trail")
+    own = {name: getattr(deployment, name) for name in fields}
+    return {**deployment.covariates, "deployment": deployment.name, **own}
+
+
+def _effort_row(effort: Effort) -> dict[str, Any]:
+    unix_s = effort.clock.unix_s(effort.start_s) if effort.clock.trusted else None
+    return {
+        "deployment": effort.deployment,
+        "local_s": np.nan if unix_s is None else unix_s + effort.clock.utc_offset_s,
+        "duration_s": effort.end_s - effort.start_s,
+    }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Survey:
+    """Build one with `read_survey`, `from_records` or `from_columns`.
+
+    `passages` has a row for each encounter, with `species` and any of the columns of `survey_row`.
+    `local_s` is seconds since 1970 on the local clock; a bare time of day falls on the first day.
+    `deployments` is indexed by name. `effort` has `deployment`, `local_s` and `duration_s`.
+    """
+
+    passages: pd.DataFrame
+    deployments: pd.DataFrame = field(default_factory=pd.DataFrame)
+    effort: pd.DataFrame = field(default_factory=pd.DataFrame)
+    source: str = ""
+    # What the reader wants the user to know.
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def from_columns(cls, passages: Any, context: Iterable[Record] = ()) -> "Survey":
+        """From a DataFrame or dict in `survey_row`'s terms, and deployment and effort records."""
+        frame = pd.DataFrame(passages, copy=False).reset_index(drop=True)
+        frame["species"] = species_labels(frame.get("species", [None] * len(frame)))
+        for name in set(_LABEL_COLUMNS) & set(frame):
+            frame[name] = tidy_labels(frame[name])
+        records = list(context)
+        deployments = [_deployment_row(each) for each in records if isinstance(each, Deployment)]
+        # A span from first picture to last is not the time that a camera watched.
+        effort = [
+            _effort_row(each) for each in records if isinstance(each, Effort) and not each.inferred
+        ]
+        return cls(frame).with_deployments(pd.DataFrame(deployments), pd.DataFrame(effort))
+
+    @classmethod
+    def from_records(cls, records: Iterable[Record]) -> "Survey":
+        """Of records with one ID, the highest revision counts."""
+        revisions: dict[tuple[type, str], int] = {}
+        rows: dict[str, dict[str, Any]] = {}
+        context: dict[tuple[type, str], Record] = {}
+        for record in records:
+            key = (type(record), record.id)
+            if record.revision < revisions.get(key, 0):
+                continue
+            revisions[key] = record.revision
+            if isinstance(record, Passage):
+                rows[record.id] = {**record.covariates, **survey_row(record)}
+            elif isinstance(record, Deployment | Effort):
+                context[key] = record
+        return cls.from_columns(list(rows.values()), context.values())
+
+    def with_deployments(self, deployments: pd.DataFrame, effort: pd.DataFrame) -> "Survey":
+        """What these tables say of a deployment replaces what was known."""
+        known, watched = self.deployments, self.effort
+        if len(deployments):
+            names = tidy_labels(deployments["deployment"]).astype(object)
+            added = deployments.drop(columns="deployment").groupby(names).first()
+            known = added.combine_first(known) if len(known) else added
+        if len(effort):
+            effort = effort.assign(deployment=tidy_labels(effort["deployment"]).astype(object))
+            if len(watched):
+                others = watched[~watched["deployment"].isin(effort["deployment"])]
+                effort = pd.concat([others, effort], ignore_index=True)
+            watched = effort
+        return replace(self, deployments=known, effort=watched)
+
+    def with_times(self, times: "Survey") -> "Survey":
+        """Take activity from another table's encounters, for the species that it has."""
+        own = self.passages
+        species = species_labels(joined_labels([own["species"], times.passages["species"]]))
+        replaced = np.isin(species.codes[: len(own)], np.unique(species.codes[len(own) :]))
+        parts = [own.assign(**{TIME_REPLACED: replaced}), times.passages]
+        frame = _stack(parts).assign(species=species)
+        frame[TIME_ONLY] = np.arange(len(frame)) >= len(own)
+        return replace(self, passages=frame, warnings=self.warnings + times.warnings)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.passages, *self.deployments]))
+
+    def numbers(self, name: str) -> Floats:
+        """A value for each passage, from the passage or else its deployment; NaN where neither."""
+        values = np.broadcast_to(np.nan, len(self))
+        if name in self.passages:
+            values = self.passages[name].to_numpy(dtype=float, na_value=np.nan)
+        if name in self.deployments:
+            stated = self._of_deployments(name).to_numpy(dtype=float, na_value=np.nan)
+            inherited = np.append(stated, np.nan)[self.deployment_labels.codes]
+            values = np.where(np.isnan(values), inherited, values)
+        return values
+
+    def flags(self, name: str, default: bool = False) -> Bools:
+        if name not in self.columns:
+            return np.full(len(self), default)
+        return np.asarray(self.numbers(name) != 0 if default else self.numbers(name) > 0)
+
+    def labels(self, name: str) -> pd.Categorical:
+        """As `numbers`, for text."""
+        labels = pd.Categorical.from_codes(np.full(len(self), -1, np.int8), pd.Index([], str))
+        if name in self.passages:
+            labels = tidy_labels(self.passages[name])
+        if name in self.deployments:
+            stated = tidy_labels(self._of_deployments(name))
+            labels = _or_else(labels, stated.take(self.deployment_labels.codes, allow_fill=True))
+        return labels
+
+    def column_named(self, header: str) -> str:
+        """Our name for a column that the user names, such as `mass_kg` for `Mass`."""
+        key = name_key(header)
+        for name in self.columns:
+            if key == name_key(name):
+                return name
+        for name in self.columns:
+            if key in map(name_key, HEADERS.get(name, ())):
+                return name
+        raise EstimateError(f"There is no column {header!r}. Use {', '.join(self.columns)}.")
+
+    def column(self, name: str) -> Floats | pd.Categorical:
+        """A covariate, as numbers if that is what it holds."""
+        sources = [table[name] for table in (self.passages, self.deployments) if name in table]
+        numeric = all(pd.api.types.is_numeric_dtype(source) for source in sources)
+        return self.numbers(name) if numeric else self.labels(name)
+
+    @property
+    def deployment_labels(self) -> pd.Categorical:
+        """A table with only sites has one deployment at each."""
+        name = next((name for name in ("deployment", "site") if name in self.passages), None)
+        return self.passages[name].array if name else self.labels("")
+
+    @property
+    def site_labels(self) -> pd.Categorical:
+        """A deployment with no stated site is a site of its own."""
+        return _or_else(self.labels("site"), self.deployment_labels)
+
+    @property
+    def calibration_labels(self) -> pd.Categorical:
+        """A deployment with no stated calibration has one of its own."""
+        return _or_else(self.labels("calibration_id"), self.deployment_labels)
+
+    def _of_deployments(self, name: str) -> pd.Series:
+        return self.deployments[name].reindex(self.deployment_labels.categories)
+
+    def __len__(self) -> int:
+        return len(self.passages)
+
+    def __repr__(self) -> str:
+        species = self.passages["species"].nunique()
+        return f"Survey of {len(self):,} rows and {species} species, with {', '.join(self.columns)}"
+
+
+def _or_else(first: pd.Categorical, second: pd.Categorical) -> pd.Categorical:
+    if not first.isna().any():
+        return first
+    categories = first.categories.union(second.categories)
+    codes = [each.set_categories(categories).codes for each in (first, second)]
+    return pd.Categorical.from_codes(np.where(codes[0] < 0, codes[1], codes[0]), categories)
+
+
+def _stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Rows of tables with different columns. Text stays categorical, and flags become numbers."""
+    columns = {}
+    for name in dict.fromkeys(name for frame in frames for name in frame):
+        parts = [frame.get(name, pd.Series(np.nan, frame.index)) for frame in frames]
+        if all(pd.api.types.is_numeric_dtype(part) for part in parts):
+            columns[name] = np.concatenate([part.to_numpy(float) for part in parts])
+        else:
+            columns[name] = joined_labels(parts)
+    return pd.DataFrame(columns, copy=False)

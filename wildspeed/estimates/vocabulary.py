@@ -1,0 +1,117 @@
+"""The headers, units and words that field sheets use."""
+
+import re
+from collections.abc import Mapping
+from math import degrees, pi
+
+from wildspeed.tables.headers import normal_name
+
+
+def _units(factors: Mapping[str, float]) -> dict[str, float]:
+    return {unit: factor for units, factor in factors.items() for unit in units.split()}
+
+
+_LENGTHS = _units({"m metres meters": 1, "cm": 0.01, "mm": 0.001, "km": 1000, "ft feet": 0.3048})
+
+# What one of each unit is in the unit of our name. Units are spelled without punctuation.
+UNITS = {
+    "speed_m_s": _units(
+        {
+            "ms mps ms1 msec mpers mpersec mpersecond metrespersecond meterspersecond": 1,
+            "kmh kph kmph kmh1 kmhr kmperh kmperhr kmperhour kmhour": 1 / 3.6,
+            "cms cmps cms1 cmsec cmpers cmpersec cmpersecond": 0.01,
+            "mms mms1": 0.001,
+            "mmin mpermin mmin1": 1 / 60,
+            "mh mhr mperh mperhour mh1": 1 / 3600,
+            "kmd kmday kmperday kmd1 kmday1": 1 / 86.4,
+            "mph": 0.44704,
+            "fts ftsec ftpers": 0.3048,
+        }
+    ),
+    "distance_m": _LENGTHS,
+    "first_distance_m": _LENGTHS,
+    "duration_s": _units({"s sec secs seconds": 1, "ms": 0.001, "min mins minutes": 60}),
+    "first_angle_deg": _units({"deg degrees": 1, "rad radians": degrees(1)}),
+    "time_of_day_h": _units({"h hours": 1, "rad radians": 12 / pi, "fraction": 24}),
+    "mass_kg": _units({"kg": 1, "g": 0.001}),
+    "day_range_km": _units({"km": 1, "m": 0.001}),
+    "day_range_se_km": _units({"km": 1, "m": 0.001}),
+}
+
+
+def _with_units(name: str, *stems: str, bare: bool = True) -> tuple[str, ...]:
+    """Our own name first, then headers that state their unit, then those that do not."""
+    stated = [f"{stem}_{unit}" for stem in stems for unit in UNITS[name]]
+    return (name, *stated, *(stems if bare else ()))
+
+
+HEADERS: dict[str, tuple[str, ...]] = {
+    "species": ("species", "species_name", "scientific_name", "common_name", "taxon"),
+    "speed_m_s": _with_units("speed_m_s", "speed", "travel_speed", "individual_speed", "velocity"),
+    "speed_unit": ("speed_unit", "speed_units"),
+    "distance_m": _with_units("distance_m", "distance", "dist", "path_length"),
+    "duration_s": (*_with_units("duration_s", "duration"), "secs", "seconds"),
+    "time": ("time", "timestamp", "date_time", "start", "first_seen", "event_start", "start_time"),
+    "date": ("date",),
+    "time_of_day_h": _with_units("time_of_day_h", "time_of_day", "time", bare=False),
+    "time_trusted": ("time_trusted",),
+    "weight": ("activity_weight",),
+    "site": (
+        *("site", "site_id", "site_name", "station", "station_id"),
+        *("location_name", "location_id", "location"),
+    ),
+    "deployment": ("deployment", "deployment_id", "camera", "camera_id"),
+    "passage_id": ("passage_id",),
+    "status": ("status",),
+    "reaction": ("reaction", "reacted"),
+    "likely_reaction": ("likely_reaction",),
+    "baited": ("baited", "bait", "bait_use", "lure"),
+    "on_trail": ("on_trail", "trail"),
+    "placement": ("placement", "feature_type"),
+    "individual": ("individual", "individual_id", "animal_id"),
+    "count": ("count", "group_size"),
+    "first_distance_m": _with_units("first_distance_m", "first_distance", "radius"),
+    # A bare `angle` is radians in some programs and degrees in others.
+    "first_angle_deg": _with_units("first_angle_deg", "first_angle", "angle", bare=False),
+    "calibration_id": ("calibration_id",),
+    "scale_relative_se": ("scale_relative_se",),
+    "frame_rate_hz": ("frame_rate_hz", "frame_rate", "fps"),
+    "latitude_deg": ("latitude_deg", "latitude", "lat"),
+    "longitude_deg": ("longitude_deg", "longitude", "lon", "long"),
+    "start": ("start", "deployment_start", "start_date", "start_time"),
+    "end": ("end", "deployment_end", "end_date", "end_time"),
+    "effort_days": ("effort_days", "days", "trap_days", "trap_nights"),
+    "mass_kg": _with_units("mass_kg", "mass", "body_mass"),
+    "diet": ("diet",),
+    "activity": ("activity", "activity_level"),
+    "activity_se": ("activity_se",),
+    "day_range_km": _with_units("day_range_km", "day_range"),
+    "day_range_se_km": _with_units("day_range_se_km", "day_range_se"),
+}
+
+_NO = re.compile(
+    r"(0+([.,]0*)?|f|n|false|no|not|non|none|nil|nan|nein|nee|off|without|absent|unknown"
+    r"|unbaited)\b(?![.,]\d)|\W*$",
+    re.IGNORECASE,
+)
+_DENIED = r"(?<!\bno )(?<!\bnon )(?<!\bnot )(?<!\boff )(?<!\bnot on )(?<!\bwithout )"
+PLACEMENTS = {
+    "on_trail": re.compile(rf"{_DENIED}\b(trail(?! ?cam)|road)"),
+    "baited": re.compile(rf"{_DENIED}\b(bait|lure)"),
+}
+
+
+def means_yes(cell: str) -> bool:
+    """Anything but a word for no: a bait column may say `sardines`."""
+    return not _NO.match(cell.replace("_", " "))
+
+
+def stated_unit(header: str, units: Mapping[str, float]) -> float | None:
+    """The factor of the longest unit that the header ends with."""
+    words = normal_name(header).split("_")
+    endings = ("".join(words[start:]) for start in range(len(words)))
+    return next((units[ending] for ending in endings if ending in units), None)
+
+
+def unit_factor(header: str, units: Mapping[str, float]) -> float:
+    return stated_unit(header, units) or 1.0

@@ -1,0 +1,205 @@
+"""A Camtrap DP package as records."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from wildspeed.errors import TableError
+from wildspeed.exchange.observations import (
+    Event,
+    Observation,
+    is_true,
+    optional_numbers,
+    optional_text,
+    read_events,
+)
+from wildspeed.exchange.package import AngleUnit, Package, open_package
+from wildspeed.exchange.tags import split_tags
+from wildspeed.paths import fit_path
+from wildspeed.records import (
+    Clock,
+    Deployment,
+    Effort,
+    Exclusion,
+    Measurement,
+    Passage,
+    Record,
+    Status,
+    Timing,
+    deployment_id,
+    stable_id,
+)
+from wildspeed.tables import Table
+
+log = logging.getLogger(__name__)
+
+# The standard states no errors, and allows only whole seconds.
+_POSITION_RELATIVE_SE = 0.03
+_WHOLE_SECONDS = Timing(frame_se_s=1 / math.sqrt(12))
+
+_EXCLUDED_KINDS = {"human": Exclusion.PERSON, "vehicle": Exclusion.VEHICLE}
+_OLDER_NAMES = {"deploymentStart": ["start"], "deploymentEnd": ["end"]}
+
+
+def read_camtrap_dp(
+    path: Path, angle_unit: AngleUnit | None = None, left_out: Counter[str] | None = None
+) -> Iterator[Record]:
+    """Deployments, effort and one passage per encounter. Stated speeds are used as given.
+
+    Rows that show no animal, person or vehicle are counted in `left_out`, or else logged.
+    """
+    counts = Counter[str]() if left_out is None else left_out
+    with open_package(path) as package:
+        origin = package.descriptor.wildspeed
+        source = "simulated" if origin and origin.simulated else "camtrap_dp"
+        table = package.table("deployments", ("deploymentID", *_OLDER_NAMES), _OLDER_NAMES)
+        names, issues = table.text("deploymentID"), optional_text(table, "timestampIssues")
+        doubted = {name for name, issue in zip(names, issues, strict=True) if is_true(issue)}
+        records: list[Record] = [*_deployments(table, own=bool(origin))]
+        records += _efforts(package, table, source, doubted)
+        events = read_events(package, angle_unit or (origin.angle_unit if origin else None), counts)
+    passages = [_passage(path, event, source, doubted, own=bool(origin)) for event in events]
+    if repeated := [id_ for id_, n in Counter(each.id for each in passages).items() if n > 1]:
+        name = events[[each.id for each in passages].index(repeated[0])].summary.id
+        raise TableError(f"{path} uses the observationID {name!r} twice. Make each one unique.")
+    for reason, count in counts.items() if left_out is None else ():
+        log.info("%s: left out %d × %s.", path, count, reason)
+    return iter(records + passages)
+
+
+def _deployments(table: Table, *, own: bool) -> Iterator[Deployment]:
+    names = ("deploymentID", "locationName", "locationID", "baitUse", "featureType", "habitat")
+    text = zip(*(optional_text(table, name) for name in (*names, "deploymentTags")), strict=True)
+    latitudes, longitudes = (optional_numbers(table, name) for name in ("latitude", "longitude"))
+    for row, (name, place, place_id, bait, feature, habitat, tags) in enumerate(text):
+        covariates = {key: _number_or_text(value) for key, value in split_tags(tags).items() if own}
+        fields = {
+            "id": deployment_id(name),
+            "name": name,
+            "site": place or place_id or None,
+            "latitude_deg": _known(latitudes[row]),
+            "longitude_deg": _known(longitudes[row]),
+            "baited": is_true(bait),
+            "on_trail": feature.casefold().startswith(("trail", "road")),
+            "covariates": covariates | ({"habitat": habitat} if habitat else {}),
+        }
+        yield _validated(fields, Deployment, table.place(row))
+
+
+def _efforts(package: Package, table: Table, source: str, doubted: set[str]) -> Iterator[Effort]:
+    """From each deployment's start to its end, unless our own table has the hours it was on."""
+    if package.descriptor.wildspeed and package.has("effort"):
+        table = package.table("effort", ("deploymentID", *_OLDER_NAMES), _OLDER_NAMES)
+    starts, ends = table.times("deploymentStart"), table.times("deploymentEnd")
+    untrusted, inferred = optional_text(table, "timestampIssues"), optional_text(table, "inferred")
+    for row, name in enumerate(table.text("deploymentID")):
+        start_s, end_s = float(starts.unix_s[row]), float(ends.unix_s[row])
+        if end_s < start_s:
+            raise TableError(f"{table.place(row)} ends before it starts. Correct its dates.")
+        if math.isfinite(start_s + end_s):
+            trusted = name not in doubted and not is_true(untrusted[row])
+            yield Effort(
+                id=stable_id("effort", name, start_s),
+                deployment=name,
+                clock=_clock(source, start_s, starts.utc_offset_s[row], trusted),
+                start_s=start_s,
+                end_s=end_s,
+                inferred=is_true(inferred[row]),
+            )
+
+
+def _passage(path: Path, event: Event, source: str, doubted: set[str], *, own: bool) -> Passage:
+    row = event.summary
+    tags: dict[str, Any] = split_tags(row.tags) if own else {}
+    measurement = _movement(event) | {
+        name: tags.pop(name) for name in Measurement.__struct_fields__ if name in tags
+    }
+    status = tags.pop("status", Status.NOT_MEASURED)
+    exclusion = tags.pop(
+        "exclusion", Exclusion.SETUP if row.at_setup else _EXCLUDED_KINDS.get(row.kind)
+    )
+    trusted = row.deployment not in doubted and is_true(tags.pop("time_trusted", "true"))
+    end_unix_s = event.pictures[-1].end_unix_s if row.in_one_picture else row.end_unix_s
+    fields = {
+        "id": row.id if own else stable_id("camtrap_dp", row.deployment, row.id),
+        "deployment": row.deployment,
+        "clock": _clock(source, row.start_unix_s, row.utc_offset_s, trusted),
+        "start_s": _known(row.start_unix_s) or 0.0,
+        "end_s": (_known(row.start_unix_s) and _known(end_unix_s)) or 0.0,
+        "status": str(status if measurement["speed_m_s"] is None else Status.OK),
+        "calibration_id": tags.pop("calibration_id", None),
+        "measurement": measurement,
+        "label": {"species": row.species, "source": row.classified_by or source}
+        if row.species
+        else None,
+        "exclusion": exclusion,
+        # Agouti gives every tracked animal a new individualID, so there it names no known animal.
+        "individual": row.individual if row.individual and (own or not event.pictures) else None,
+        "count": _known(row.count) or 1,
+        "covariates": {key: _number_or_text(value) for key, value in tags.items()},
+    }
+    return _validated(fields, Passage, f"{path}, observation {row.id!r}")
+
+
+def _movement(event: Event) -> dict[str, Any]:
+    placed = [
+        row
+        for row in event.pictures
+        if math.isfinite(row.radius_m + row.angle_deg + row.start_unix_s)
+    ]
+    first = event.summary if math.isfinite(event.summary.radius_m) or not placed else placed[0]
+    movement: dict[str, Any] = {
+        "speed_m_s": _known(event.summary.speed_m_s),
+        "first_distance_m": _known(first.radius_m),
+        "first_angle_deg": _known(first.angle_deg),
+    }
+    if len(placed) < 2:
+        return movement
+    points = [(row.start_unix_s - placed[0].start_unix_s, *_ground_m(row)) for row in placed]
+    movement["path"], duration_s = points, points[-1][0]
+    # Without an individual's ID, the positions could belong to several animals.
+    if movement["speed_m_s"] is None and duration_s > 0 and event.summary.individual:
+        variances_m2 = (_POSITION_RELATIVE_SE * np.array([row.radius_m for row in placed])) ** 2
+        times_s, *xy_m = np.transpose(points)
+        covariance_m2 = variances_m2[:, None, None] * np.eye(2)
+        fitted = fit_path(times_s, np.transpose(xy_m), covariance_m2, timing=_WHOLE_SECONDS)
+        movement |= {"speed_m_s": fitted.speed_m_s, "speed_se_m_s": fitted.speed_se_m_s}
+    if movement["speed_m_s"] is not None and duration_s > 0:
+        movement |= {"duration_s": duration_s, "distance_m": movement["speed_m_s"] * duration_s}
+    return movement
+
+
+def _ground_m(row: Observation) -> tuple[float, float]:
+    angle_rad = math.radians(row.angle_deg)
+    return row.radius_m * math.sin(angle_rad), row.radius_m * math.cos(angle_rad)
+
+
+def _clock(source: str, unix_s: float, utc_offset_s: float, trusted: bool) -> Clock:
+    zero_unix_s = 0.0 if math.isfinite(unix_s) else None
+    return Clock(
+        source=source, zero_unix_s=zero_unix_s, utc_offset_s=int(utc_offset_s), trusted=trusted
+    )
+
+
+def _known(number: float) -> float | None:
+    return None if math.isnan(number) else float(number)
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return msgspec.json.decode(text, type=float)
+    except msgspec.DecodeError:
+        return text
+
+
+def _validated(fields: dict[str, Any], kind: type[Any], place: str) -> Any:
+    try:
+        return msgspec.convert(fields, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise TableError(f"{place} has an impossible value: {error}. Correct it.") from error

@@ -4,6 +4,7 @@ import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from wildspeed.movement.frames import DataFrame, frame
 from wildspeed.movement.observers import SIGHT_M
 from wildspeed.movement.statistics import Statistic, statistics_for
 from wildspeed.movement.track import Track
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 COMPARISON_COLUMNS = ("id", "statistic", *MODELS, "closest", "clearly")
 _MAX_THREADS = 4
@@ -66,6 +70,11 @@ class Comparison:
 
     def table(self) -> DataFrame:
         return frame(self.rows(), COMPARISON_COLUMNS)
+
+    def plot(self) -> "Figure":
+        from wildspeed.movement.figures import statistics_figure
+
+        return statistics_figure(self)
 
 
 def compare(

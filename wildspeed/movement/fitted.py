@@ -1,7 +1,7 @@
 """A fitted walk: its table, and the paper's three models to simulate from it."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from wildspeed.movement.simulation import simulate
 from wildspeed.movement.states import Moves, Rule
 from wildspeed.movement.track import Track, hour_of_day
 from wildspeed.movement.weights import WeightFit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Model = Literal["full", "diffusion", "inhomogeneous"]
 MODELS: tuple[Model, ...] = ("full", "diffusion", "inhomogeneous")
@@ -95,6 +98,12 @@ class WalkFit:
     def table(self) -> DataFrame:
         return frame(self.rows(), FIT_COLUMNS)
 
+    def plot(self) -> "Figure":
+        """The path, the den and the distance classes."""
+        from wildspeed.movement.figures import track_figure
+
+        return track_figure(self)
+
     def periods(self) -> tuple[list[int], Bools]:
         """The inactive hours, and which of the moves start in them."""
         hours = sorted(set(range(24)) - set(active_hours(self.track)))
@@ -151,10 +160,12 @@ class WalkFit:
         *,
         steps: int | None = None,
         days: float | None = None,
+        distance_km: float | None = None,
         seed: int | np.random.Generator = 0,
     ) -> list[Track]:
-        """Without `steps` or `days`, each run stops at the real animal's total distance."""
-        distance_km = self.track.distance_m / 1000 if steps is None and days is None else None
+        """Unless told otherwise, each run stops at the real animal's total distance."""
+        if steps is days is distance_km is None:
+            distance_km = self.track.distance_m / 1000
         tracks = simulate(
             self.walk(model), runs, steps=steps, days=days, distance_km=distance_km, seed=seed
         )

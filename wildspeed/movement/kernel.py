@@ -23,6 +23,8 @@ MIN_BANDWIDTH_M = 5.0
 _NARROWEST_CELLS = 0.8
 _HIGHEST_DERIVATIVE = 5
 
+Bandwidth = float | Literal["diffusion", "reference"]
+
 
 @dataclass(frozen=True, eq=False)
 class KernelRange:
@@ -55,9 +57,7 @@ class KernelRange:
         return cells, np.interp(cells - 0.5, np.arange(len(ordered)), ordered)
 
 
-def kernel_range(
-    xy_m: Floats, bandwidth_m: float | Literal["diffusion", "reference"] = "diffusion"
-) -> KernelRange:
+def kernel_range(xy_m: Floats, bandwidth_m: Bandwidth = "diffusion") -> KernelRange:
     """`bandwidth_m` is a width in metres, Botev's choice, or the wider normal reference rule."""
     from scipy.fft import dctn, idctn
 

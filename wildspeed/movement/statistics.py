@@ -32,7 +32,7 @@ class Statistic:
     curve: Callable[[Track], Curve]
     # Of each simulated curve from the real one. 0 is a perfect match.
     distance: Callable[[Floats, Floats], Floats]
-    scale: str = "linear"
+    log_axes: str = ""
 
 
 def turn_shares(track: Track, immobile_m: float) -> Floats:
@@ -64,6 +64,7 @@ def statistics_for(
             np.array(MEMORY_STEPS),
             lambda track: np.nan_to_num(memory(track, immobile_m=fit.immobile_m)),
             lambda runs, real: np.abs(runs - real).mean(axis=1),
+            log_axes="x",
         ),
         Statistic(
             "kernel range",
@@ -72,7 +73,7 @@ def statistics_for(
             np.array(ISOPLETHS),
             lambda track: kernel_range(track.xy_m).areas_km2(),
             _log_ratio,
-            "log",
+            log_axes="y",
         ),
         Statistic(
             "dilated path",
@@ -81,7 +82,7 @@ def statistics_for(
             radii_m,
             lambda track: dilated_areas_km2(track, radii_m.tolist()),
             _log_ratio,
-            "log",
+            log_axes="y",
         ),
         Statistic(
             "fixed observers",
@@ -90,6 +91,7 @@ def statistics_for(
             None,
             lambda track: mesh_counts(track, sight_m),
             _share_misplaced,
+            log_axes="x",
         ),
         Statistic(
             "linear observers", "Radius of view (m)", "Encounters", radii_m, linear, _count_ratio

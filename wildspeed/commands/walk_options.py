@@ -1,0 +1,165 @@
+"""Options that the `walk` and `plan` commands share, and the reading that they ask for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import click
+
+from wildspeed.errors import EstimateError
+
+if TYPE_CHECKING:
+    from wildspeed.movement import Track, WalkFit
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class Finite(click.FloatRange):
+    """click's own range lets `nan` and `inf` through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return (
+            number if math.isfinite(number) else self.fail(f"{value} is not a number.", param, ctx)
+        )
+
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+POSITIVE = Finite(0, min_open=True)
+NOT_NEGATIVE = Finite(0)
+SHARE = Finite(0, 1, min_open=True)
+
+format_option = click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, help="The same seed gives the same result."
+)
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+reading_options = _together(
+    click.option(
+        "--id", "ids", multiple=True, metavar="ID", help="Only this animal. Can be repeated."
+    ),
+    click.option(
+        "--interval-min",
+        type=POSITIVE,
+        help="Minutes between fixes. [default: the collar's schedule]",
+    ),
+    click.option(
+        "--timezone", metavar="ZONE", help="For hours of the day, and times that state no zone."
+    ),
+    click.option(
+        "--day-first/--month-first", default=None, help="The order in dates such as 01/02/2024."
+    ),
+    click.option("--crs", metavar="CODE", help="The map of x and y, such as EPSG:32611."),
+)
+
+fit_options = _together(
+    click.option(
+        "--classes",
+        type=click.IntRange(1, 100),
+        default=1,
+        metavar="K",
+        show_default=True,
+        help="Equally wide classes of distance from the den.",
+    ),
+    click.option(
+        "--radius-m",
+        "radii_m",
+        type=POSITIVE,
+        multiple=True,
+        help="A boundary between classes, in place of --classes. Can be repeated.",
+    ),
+    click.option(
+        "--den",
+        type=click.Choice(["fit", "mean"]),
+        default="fit",
+        show_default=True,
+        help="The most likely den, or the mean position.",
+    ),
+    click.option(
+        "--method",
+        type=click.Choice(["likelihood", "closed-form"]),
+        default="likelihood",
+        show_default=True,
+        help="The closed form leaves out the conflicting states.",
+    ),
+    click.option(
+        "--immobile-m",
+        type=NOT_NEGATIVE,
+        default=10.0,
+        show_default=True,
+        help="Steps up to this long are immobile.",
+    ),
+    reading_options,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    ids: tuple[str, ...]
+    interval_min: float | None
+    timezone: str | None
+    day_first: bool | None
+    crs: str | None
+
+    def tracks(self, path: Path) -> dict[str, "Track"]:
+        from wildspeed.movement import read_tracks
+
+        interval_s = self.interval_min and 60 * self.interval_min
+        tracks = read_tracks(
+            path,
+            timezone=self.timezone,
+            crs=self.crs,
+            interval_s=interval_s,
+            day_first=self.day_first,
+        )
+        if absent := [name for name in self.ids if name not in tracks]:
+            raise EstimateError(
+                f"{path} has no animal {absent[0]!r}. It has {', '.join(list(tracks)[:30])}."
+            )
+        return {name: tracks[name] for name in self.ids} or tracks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitting(Reading):
+    classes: int
+    radii_m: tuple[float, ...]
+    den: Literal["fit", "mean"]
+    method: Literal["likelihood", "closed-form"]
+    immobile_m: float
+
+    def fit(self, track: "Track") -> "WalkFit":
+        from wildspeed.movement import fit_walk
+
+        classes = sorted(set(self.radii_m)) or self.classes
+        return fit_walk(
+            track, classes, den=self.den, method=self.method, immobile_m=self.immobile_m
+        )
+
+
+def refuse_given(names: tuple[str, ...], reason: str) -> None:
+    """An option that would be ignored is a mistake."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        source = context.get_parameter_source(parameter.name or "")
+        if parameter.name in names and source == click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{parameter.opts[-1]} has no effect {reason}.")

@@ -40,6 +40,7 @@ class Exclusion(StrEnum):
     FALSE_TRIGGER = "false_trigger"
     SETUP = "setup"
     OUTSIDE_DEPLOYMENT = "outside_deployment"
+    SUPERSEDED = "superseded"  # a corrected import of the same source no longer has it
     # Unlike the others, still an encounter for activity and trap rate.
     REACTION = "reaction"
 

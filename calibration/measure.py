@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from calibration.model import Calibration, Located
 from wildspeed.arrays import Bools, Floats, Ints
 from wildspeed.paths import SmoothPath, fit_path, likely_reaction, turning_angles_deg
-from wildspeed.records import Measurement, Passage, Sighting, Status, Track
+from wildspeed.records import Measurement, Passage, Sighting, Status, Timing, Track
 
 # A position says too little once its pixel error, or the calibration's, is this share of its range.
 MAX_POSITION_RELATIVE_SE = 0.2
 MAX_CALIBRATION_RELATIVE_SE = 0.5
+MAX_INTERVAL_RELATIVE_SE = 0.45
 # A change of heading above this counts as a turn.
 TURN_DEG = 30.0
 
@@ -93,7 +94,7 @@ def _measure_track(track: Track, calibration: Calibration) -> tuple[str, Measure
     usable = resolved & (seen.flags & Sighting.UNRELIABLE == 0)
 
     placed = _place(seen, located, calibration)
-    if fault := track.fault or _why_no_speed(seen, located, usable):
+    if fault := track.fault or _why_no_speed(seen, located, usable, track.timing):
         return fault, placed
     path = fit_path(
         seen.times_s[usable],
@@ -123,9 +124,14 @@ def _realign(pixels: Floats, homography: list[float] | None) -> Floats:
     return np.asarray(mapped[:, :2] / mapped[:, 2:])
 
 
-def _why_no_speed(seen: _Sightings, located: Located, usable: Bools) -> Status | None:
+def _why_no_speed(
+    seen: _Sightings, located: Located, usable: Bools, timing: Timing
+) -> Status | None:
     if usable.sum() >= 2:
-        return None if np.ptp(seen.times_s[usable]) > 1e-3 else Status.NO_TIMING
+        # Over several bursts the stamps bound the duration, however vague the frame interval.
+        bursts = len(np.unique(seen.bursts[usable]))
+        vague = timing.interval_relative_se >= min(1, MAX_INTERVAL_RELATIVE_SE * bursts)
+        return Status.NO_TIMING if vague or np.ptp(seen.times_s[usable]) < 1e-3 else None
     if len(usable) == 1:
         return Status.SEEN_ONCE
     unreliable = seen.flags & Sighting.UNRELIABLE > 0

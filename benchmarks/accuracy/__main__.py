@@ -37,7 +37,7 @@ def main(
                 click.echo(
                     f"    {outcome.name} from {outcome.first_file}: {outcome.status}, "
                     f"{outcome.passages} passages, true {outcome.true_speed_m_s:.2f} m/s, "
-                    f"error {outcome.error:+.0%} ± {outcome.speed_se_m_s / outcome.true_speed_m_s:.0%}, "
+                    f"error {outcome.error:+.0%} ± {outcome.speed_se_m_s:.3f} m/s, "
                     f"{outcome.frames_tracked} of {outcome.frames_in_view} frames"
                 )
 

@@ -21,10 +21,10 @@ from wildspeed.records import (
 
 Row = dict[str, object]
 
-DEPLOYMENT_COLUMNS = """deploymentID locationID locationName latitude longitude coordinateUncertainty
-    deploymentStart deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight cameraDepth
-    cameraTilt cameraHeading detectionDistance timestampIssues baitUse featureType habitat
-    deploymentGroups deploymentTags deploymentComments"""
+DEPLOYMENT_COLUMNS = """deploymentID locationID locationName latitude longitude
+    coordinateUncertainty deploymentStart deploymentEnd setupBy cameraID cameraModel cameraDelay
+    cameraHeight cameraDepth cameraTilt cameraHeading detectionDistance timestampIssues baitUse
+    featureType habitat deploymentGroups deploymentTags deploymentComments"""
 MEDIA_COLUMNS = """mediaID deploymentID captureMethod timestamp filePath filePublic fileName
     fileMediatype exifData favorite mediaComments"""
 OBSERVATION_COLUMNS = """observationID deploymentID mediaID eventID eventStart eventEnd
@@ -133,7 +133,7 @@ def _polar_positions(measurement: Measurement) -> dict[int, tuple[float | None, 
         return {}
     first = min(polar)
     stated = (measurement.first_distance_m, measurement.first_angle_deg)
-    # Control points keep the user's axes, in which only the first position is known from the camera.
+    # Control points keep the user's axes, where only the first position's range is known.
     from_camera = None not in stated and math.dist(polar[first], stated) < 0.1  # type: ignore[arg-type]
     return dict(polar) if from_camera else {first: stated}
 

@@ -67,11 +67,19 @@ def fit_path(
     burst_numbers = np.broadcast_to(bursts, times.shape)[order]
     fixes = pool(times - times[0], positions_m - positions_m[0], covariances_m2, burst_numbers)
 
+    scale_relative_se = 0.0
+    if np.ptp(burst_numbers) == 0:
+        # Within one burst, its start does not matter, and its interval scales the whole path.
+        scale_relative_se, timing = (
+            timing.interval_relative_se,
+            Timing(frame_se_s=timing.frame_se_s),
+        )
+
     knots_s = _knots_s(times - times[0])
     pieces = [_fit_piece(*piece, timing) for piece in _pieces(fixes, knots_s)]
     distance_m = sum(piece.distance_m for piece in pieces)
     distance_se_m = np.linalg.norm([piece.speed_se_m_s * piece.duration_s for piece in pieces])
-    distance_se_m = np.hypot(distance_se_m, distance_m * timing.interval_relative_se)
+    distance_se_m = np.hypot(distance_se_m, distance_m * scale_relative_se)
     return SmoothPath(
         times_s=knots_s + times[0],
         xy_m=np.vstack([pieces[0].xy_m[:1], *(piece.xy_m[1:] for piece in pieces)])
@@ -126,7 +134,7 @@ def _fit_spline(fixes: Fixes, timing: Timing) -> Spline:
     inflation = np.ones(len(fixes))
     spline = fit(fixes.position_errors_m2(inflation), _NOISE_LOG_SD)
     timing_m2: Floats | float = 0.0
-    if timing.burst_start_se_s or timing.frame_se_s:
+    if timing != _EXACT:
         before, after = (spline.predict(fixes.times_s + shift).xy_m for shift in (-0.5, 0.5))
         timing_m2 = fixes.timing_errors_m2(after - before, timing)
         spline = fit(fixes.position_errors_m2(inflation) + timing_m2, _NOISE_LOG_SD)

@@ -40,7 +40,11 @@ class Fixes:
 
     def timing_errors_m2(self, velocity_m_s: Floats, timing: Timing) -> Floats:
         """A frame with the wrong time shows the animal further along its path, or less far."""
-        variance_s2 = timing.burst_start_se_s**2 * (self.bursts[:, None] == self.bursts)
+        same_burst = self.bursts[:, None] == self.bursts
+        # A wrong frame interval stretches every burst about its own middle.
+        from_middle_s = self.times_s - same_burst @ self.times_s / same_burst.sum(axis=1)
+        variance_s2 = timing.interval_relative_se**2 * np.outer(from_middle_s, from_middle_s)
+        variance_s2 += timing.burst_start_se_s**2 * same_burst
         variance_s2 += np.diag(timing.frame_se_s**2 / self.frames)
         return np.outer(velocity_m_s, velocity_m_s) * _pairs(variance_s2)
 

@@ -33,7 +33,7 @@ class Clock(Part, kw_only=True):
 class Timing(Part, kw_only=True):
     """Standard errors of frame times. All are zero for an exact clock."""
 
-    # Of the frame interval, as a share of it. It is common to every frame.
+    # Of the frame interval, as a share of it. It stretches every burst about its own middle.
     interval_relative_se: NonNegative = 0.0
     # Of a burst's start, independently for each burst.
     burst_start_se_s: NonNegative = 0.0

@@ -71,7 +71,7 @@ class Connection:
         client.max_inflight_messages_set(0)
         client.on_connect = lambda _c, _u, _flags, reason, _p: self._answers.append(reason)
         client.on_subscribe = lambda _c, _u, _mid, reasons, _p: self._answers.extend(reasons)
-        client.on_message = lambda _c, _u, message: self._received.append(message.payload)
+        client.on_message = lambda _c, _u, message: self._received.append(bytes(message.payload))
         if broker.tls:
             client.tls_set_context(broker.tls)
         if announce:

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from device.unit.connection import Broker, Connection, RefusedError
-from device.unit.outbox import Outbox, OutboxError
+from device.unit.outbox import DamagedOutboxError, Outbox, OutboxError
 from device.unit.settings import read_settings
 from device.unit.window import MAX_MESSAGES, Sent, Window
 from wildspeed.errors import WildspeedError
@@ -46,20 +46,27 @@ class Link:
         self._thread.start()
         return self
 
-    @property
-    def alive(self) -> bool:
-        return self._thread.is_alive()
+    def check_alive(self) -> None:
+        if not self._thread.is_alive():
+            raise WildspeedError(self.problem or "The link to the server has failed.")
 
     def drain(self) -> list[str]:
         """Wait until the server has answered every message, and return its rejections."""
         while self._outbox.oldest(1):
-            if self._refusals >= REFUSALS_BELIEVED or not self.alive:
+            self.check_alive()
+            if self._refusals >= REFUSALS_BELIEVED:
                 raise RefusedError(
-                    f"{self.problem or 'The link failed.'} {self._outbox.backlog():,} records "
-                    f"wait safely in {self._outbox.path}."
+                    f"{self.problem} {self._outbox.backlog():,} records wait safely in "
+                    f"{self._outbox.path}."
                 )
             time.sleep(POLL_S / 5)
         return self._outbox.rejections()
+
+    def linger(self, timeout_s: float) -> None:
+        """Give the last records a moment to leave."""
+        deadline_s = time.monotonic() + timeout_s
+        while not self.problem and self._outbox.oldest(1) and time.monotonic() < deadline_s:
+            time.sleep(POLL_S / 5)
 
     def close(self) -> None:
         self._closing.set()
@@ -79,6 +86,9 @@ class Link:
             except RefusedError as error:
                 self._report(str(error))
                 self._refusals += 1
+            except DamagedOutboxError as error:
+                self._report(str(error))
+                return
             except OutboxError as error:
                 self._report(str(error))
             except OSError as error:
@@ -105,21 +115,22 @@ class Link:
                 self._settle(answers)
                 window.acknowledge({answer.digest for answer in answers}, time.monotonic())
                 next_look_s = now_s
-            elif window.expire(now_s):
-                if now_s - max(busy_since_s, self._answered_s) > SILENCE_REPORTED_S:
-                    self._report(
-                        f"The broker {self._broker.url} answers, but the server behind it does "
-                        "not. Records wait in the outbox, and the unit keeps trying."
-                    )
+                continue
+            window.expire(now_s)
+            if now_s - max(busy_since_s, self._answered_s) > SILENCE_REPORTED_S:
+                self._report(
+                    f"The broker {self._broker.url} answers, but the server behind it does not. "
+                    "Records wait in the outbox, and the unit keeps trying."
+                )
 
     def _fill(self, window: Window, connection: Connection) -> bool:
         """Send the oldest messages that are not on their way. False if the outbox is empty."""
         waiting = self._outbox.oldest(MAX_MESSAGES)
         for digest in waiting:
-            if window.has_room and digest not in window:
-                if message := self._outbox.message(digest):
-                    receipt = connection.publish(message)
-                    window.add(digest, Sent(len(message), time.monotonic(), receipt.is_published))
+            due = window.has_room and digest not in window
+            if due and (message := self._outbox.message(digest)):
+                receipt = connection.publish(message)
+                window.add(digest, Sent(len(message), time.monotonic(), receipt.is_published))
         return bool(waiting)
 
     def _settle(self, answers: list[wire.Acknowledgement]) -> None:

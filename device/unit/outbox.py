@@ -4,14 +4,18 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from shutil import disk_usage
 
 from wildspeed.errors import RecordError, WildspeedError
 from wildspeed.records import Passage, Record, wire
 
 OUTBOX_NAME = "outbox.sqlite"
 OUTBOX_FORMAT = 1
+# Given up when the disk fills, so that the outbox can still be opened and emptied.
+RESERVE_BYTES = 1_000_000
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -35,7 +39,7 @@ class OutboxError(WildspeedError):
 
 
 class DamagedOutboxError(OutboxError):
-    """The outbox's file is corrupt."""
+    """The outbox's file is corrupt. Closing the outbox moves it out of the way."""
 
 
 class Outbox:
@@ -45,6 +49,8 @@ class Outbox:
         state.mkdir(parents=True, exist_ok=True)
         self.path = state / OUTBOX_NAME
         self._lock = threading.Lock()
+        self._damaged = False
+        self._reserve = state / "outbox.reserve"
         with self._explained():
             self._database = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
         try:
@@ -121,15 +127,24 @@ class Outbox:
     def close(self) -> None:
         with self._lock:
             self._database.close()
+            if self._damaged:
+                for part in self.path.parent.glob(f"{OUTBOX_NAME}*"):
+                    part.replace(part.with_name(f"damaged-{part.name}"))
 
     def _prepare(self) -> None:
         with self._transaction() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > OUTBOX_FORMAT:
                 raise RecordError(f"{self.path} was written by a newer wildspeed. Upgrade it.")
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+            database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
+                "PRAGMA wal_autocheckpoint = 100;"
+            )
             if not version:
                 database.executescript(_SCHEMA)
+        if not self._reserve.exists() and disk_usage(self.path).free > 10 * RESERVE_BYTES:
+            with suppress(OSError):
+                self._reserve.write_bytes(bytes(RESERVE_BYTES))
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -140,14 +155,17 @@ class Outbox:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+                self._damaged = True
+                raise DamagedOutboxError(
+                    f"{self.path} is damaged: {error}. It is set aside; "
+                    "run the command again to rebuild it from the records."
+                ) from error
+            self._reserve.unlink(missing_ok=True)
             raise OutboxError(
                 f"{self.path} cannot be written: {error}. Make room on that disk, or check its "
                 "permissions. What was saved before is safe."
-            ) from error
-        except sqlite3.DatabaseError as error:
-            raise DamagedOutboxError(
-                f"{self.path} is damaged: {error}. Delete it and run the command again."
             ) from error
 
 

@@ -11,11 +11,15 @@ from wildspeed.records.base import Text
 from wildspeed.records.unit_file import UnitFile, read_unit_file
 from wildspeed.zones import parse_zone
 
+# As in systemd/wildspeed-unit.service.
+INSTALLED_UNIT_FILE = Path("/etc/wildspeed/unit.toml")
+INSTALLED_STATE = Path("/var/lib/wildspeed")
+
 # BCM numbers, as in GPIO17. Pins 0 and 1 are reserved for add-on boards.
 Pin = Annotated[int, Meta(ge=2, le=27)]
 
 
-class Settings(UnitFile, kw_only=True, forbid_unknown_fields=True):
+class Settings(UnitFile, frozen=True, kw_only=True, forbid_unknown_fields=True):
     site: Text | None = None
     latitude_deg: Annotated[float, Meta(ge=-90, le=90)] | None = None
     longitude_deg: Annotated[float, Meta(ge=-180, le=180)] | None = None
@@ -30,7 +34,10 @@ class Settings(UnitFile, kw_only=True, forbid_unknown_fields=True):
     max_exposure_ms: Annotated[float, Meta(ge=0.1, le=50)] = 10.0
     focus_m: Annotated[float, Meta(ge=0.1, le=1000)] = 4.0
     upside_down: bool = False
+    # A libcamera tuning file, for a module that does not report its lack of an infrared filter.
+    tuning: str | None = None
 
+    pictures_per_s: Annotated[float, Meta(ge=0.01, le=15)] = 2.0
     picture_quota_gb: Annotated[float, Meta(ge=0, le=1e6)] | None = None
     send_thumbnails: bool = True
     # The user vouches for a real-time clock with a battery.
@@ -63,7 +70,9 @@ def read_settings(unit_file: Path) -> Settings:
 
 def default_state(unit_file: Path, settings: Settings) -> Path:
     """Beside the unit file, so that it outlasts a reboot and no two units share it."""
-    return unit_file.resolve().with_name(f"{settings.name}-state")
+    unit_file = unit_file.resolve()
+    beside = unit_file.with_name(f"{settings.name}-state")
+    return INSTALLED_STATE if unit_file == INSTALLED_UNIT_FILE else beside
 
 
 def calibration_path(unit_file: Path, settings: Settings) -> Path | None:

@@ -48,17 +48,16 @@ class Window:
         while awaited:
             awaited.discard(self._forget_oldest())
 
-    def expire(self, now_s: float) -> bool:
-        """After a silence, give up one message: all that a metered link spends on an absent server."""
+    def expire(self, now_s: float) -> None:
+        """After a silence, give up one message only: an absent server must cost little data."""
         oldest = next(iter(self._sent.values()), None)
         if oldest is None:
-            return False
+            return
         transit_s = 0 if oldest.reached_broker() else oldest.size_bytes / SLOWEST_LINK_BYTES_S
         if now_s - max(oldest.time_s, self._quiet_since_s) < self._patience_s + transit_s:
-            return False
+            return
         self._forget_oldest()
         self._patience_s, self._quiet_since_s = min(1.5 * self._patience_s, MAX_PATIENCE_S), now_s
-        return True
 
     def _forget_oldest(self) -> str:
         digest = next(iter(self._sent))

@@ -88,6 +88,8 @@ class Passage(BaseRecord, kw_only=True, tag="passage"):
     label: Label | None = None
     exclusion: Exclusion | None = None
     individual: Text | None = None
+    # From a field unit's trigger to its first frame.
+    trigger_lag_s: NonNegative | None = None
     # Animals that this row stands for. A tracked passage is always one.
     count: Count = 1
     # Further columns of an imported table, for grouping and covariates.

@@ -1,0 +1,121 @@
+"""`capture` on a Pi: puts the parts together, and runs until it is told to stop."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from contextlib import ExitStack, closing
+from functools import partial
+
+from calibration.model import Calibration
+from device.unit.camera import Camera
+from device.unit.clock import read_clock
+from device.unit.deployment import begin_deployment
+from device.unit.feed import Feed
+from device.unit.health import Condition
+from device.unit.link import Link
+from device.unit.logbook import Logbook
+from device.unit.outbox import Outbox
+from device.unit.pictures import Pictures
+from device.unit.pins import Pir
+from device.unit.scribe import Scribe
+from device.unit.settings import Settings
+from device.unit.storage import Storage
+from device.unit.watch import Watch
+from wildspeed.errors import MediaError, WildspeedError
+from wildspeed.records.folder import RecordFolder
+from wildspeed.systemd import notify
+from wildspeed.zones import parse_zone
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.5
+PING_S = 5.0
+REVIEW_S = 20.0
+# Within the service's watchdog, which would not let open passages be saved.
+GIVE_UP_S = 20.0
+CAMERA_STOP_S = 6.0
+LAST_WORDS_S = 3.0
+
+
+def run_unit(
+    settings: Settings, calibration: Calibration | None, outbox: Outbox, link: Link | None
+) -> None:
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    with ExitStack() as parts:
+        if link:
+            parts.callback(link.linger, LAST_WORDS_S)
+        deployment, scribe = start_scribe(settings, calibration, outbox)
+        parts.callback(scribe.close)
+        try:
+            vision_only = settings.trigger == "vision"
+            pir = None if vision_only else parts.enter_context(closing(Pir(settings.pir_pin)))
+            camera = Camera(settings)
+            camera.open()
+            watch = Watch(deployment, calibration, camera.view, pir, scribe)
+            feed = Feed(camera, pir if settings.trigger == "asleep" else None).start()
+            parts.callback(_stop_camera, feed, scribe, link)
+            parts.callback(watch.finish)
+            log.info("Watching with %s. Records go to %s.", camera.view.model, outbox.path.parent)
+            _run(feed, watch, link, stopping)
+        except WildspeedError as error:
+            # Nobody reads the journal in a forest.
+            scribe.review(Condition(time.monotonic(), faults=(str(error),)))
+            raise
+        notify("STOPPING=1")
+
+
+def start_scribe(
+    settings: Settings, calibration: Calibration | None, outbox: Outbox
+) -> tuple[str, Scribe]:
+    """Take up the state folder. Returns the deployment's name too."""
+    state = outbox.path.parent
+    pictures = Pictures(state, settings.picture_quota_gb, outbox.undelivered_bursts)
+    if pictures.is_crowding_records():
+        pictures.make_room()
+    storage = Storage(RecordFolder.create(state), outbox, settings.send_thumbnails)
+    deployment = begin_deployment(storage, settings, calibration)
+    clock = partial(read_clock, parse_zone(settings.timezone), settings.battery_clock)
+    scribe = Scribe(Logbook(storage, deployment, clock), pictures)
+    # Months of records take a while to look through, and the camera need not wait.
+    scribe.submit(storage.recover)
+    return deployment, scribe
+
+
+def _run(feed: Feed, watch: Watch, link: Link | None, stopping: threading.Event) -> None:
+    progress_s = next_ping_s = next_review_s = time.monotonic()
+    while not stopping.is_set():
+        shot = feed.next_shot(TICK_S)
+        now_s, asleep = time.monotonic(), feed.asleep
+        if shot:
+            watch.take(shot)
+        else:
+            watch.wait(now_s, armed=asleep)
+        feed.in_burst = watch.sentry.in_burst
+        if shot or asleep:
+            progress_s = now_s
+            # Tied to frames alone: a unit with no link is working perfectly well.
+            if now_s >= next_ping_s:
+                notify("READY=1\nWATCHDOG=1")
+                next_ping_s = now_s + PING_S
+        elif now_s - progress_s > GIVE_UP_S:
+            raise MediaError(feed.fault(now_s) or "The camera has stopped giving frames.")
+        if now_s >= next_review_s:
+            watch.review(now_s, feed.dropped_frames, feed.fault(now_s))
+            next_review_s = now_s + REVIEW_S
+            if link:
+                link.check_alive()
+
+
+def _stop_camera(feed: Feed, scribe: Scribe, link: Link | None) -> None:
+    if feed.stop(CAMERA_STOP_S):
+        return
+    log.error("The camera's driver hangs. Saving, then exiting for systemd to start afresh.")
+    scribe.close()
+    if link:
+        link.linger(LAST_WORDS_S)
+    # An ordinary exit would hang as well, in picamera2's exit hook.
+    os._exit(1)

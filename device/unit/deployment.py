@@ -1,0 +1,61 @@
+"""Which deployment a unit's records belong to."""
+
+import itertools
+import logging
+import math
+
+from calibration.model import Calibration
+from device.unit.settings import Settings
+from device.unit.storage import Storage
+from wildspeed.records import Deployment, deployment_id
+
+log = logging.getLogger(__name__)
+
+# A smaller change of position is taken for a better GPS fix.
+MOVED_M = 50.0
+METRES_PER_DEGREE = 111_195.0
+
+
+def begin_deployment(storage: Storage, settings: Settings, calibration: Calibration | None) -> str:
+    """Save the deployment and its calibration, and return its name.
+
+    A unit that has moved gets a new name, so that its earlier records stay where they were made.
+    """
+    first_name = settings.deployment or settings.name
+    for number in itertools.count(1):
+        name = first_name if number == 1 else f"{first_name}-{number}"
+        saved = storage.read(_segment(name))
+        earlier = next((record for record in saved if isinstance(record, Deployment)), None)
+        if earlier is None or not _has_moved(earlier, settings):
+            break
+    if name != first_name:
+        log.info("The unit has moved, so its deployment is %s.", name)
+    if calibration:
+        storage.keep(f"calibrations/{calibration.id}", [calibration.to_record()])
+    deployment = Deployment(
+        id=deployment_id(name),
+        name=name,
+        site=settings.site,
+        latitude_deg=settings.latitude_deg,
+        longitude_deg=settings.longitude_deg,
+        calibration_id=calibration.id if calibration else None,
+    )
+    storage.keep(_segment(name), [deployment])
+    return name
+
+
+def _segment(name: str) -> str:
+    return f"deployments/{deployment_id(name)}"
+
+
+def _has_moved(earlier: Deployment, now: Settings) -> bool:
+    if earlier.site and now.site and earlier.site != now.site:
+        return True
+    if earlier.latitude_deg is None or earlier.longitude_deg is None:
+        return False
+    if now.latitude_deg is None or now.longitude_deg is None:
+        return False
+    north_deg = now.latitude_deg - earlier.latitude_deg
+    east_deg = math.remainder(now.longitude_deg - earlier.longitude_deg, 360)
+    east_deg *= math.cos(math.radians(now.latitude_deg))
+    return METRES_PER_DEGREE * math.hypot(north_deg, east_deg) > MOVED_M

@@ -1,0 +1,95 @@
+"""One run of a live unit, frame by frame: bursts, passages and the time spent watching."""
+
+import logging
+from functools import partial
+
+from calibration.model import Calibration
+from device.tracking import Pipeline
+from device.unit.camera import Shot
+from device.unit.health import Condition
+from device.unit.pins import Pir
+from device.unit.recent import RecentFrames
+from device.unit.scribe import Scribe
+from device.unit.sentry import Sentry
+from device.unit.view import View
+from wildspeed.errors import CalibrationError
+from wildspeed.records import Passage
+
+log = logging.getLogger(__name__)
+
+# Longer than waking the camera or switching the lamp takes; shorter than a stall.
+MAX_GAP_S = 3.0
+EFFORT_INTERVAL_S = 300.0
+
+
+class Watch:
+    def __init__(
+        self,
+        deployment: str,
+        calibration: Calibration | None,
+        view: View,
+        pir: Pir | None,
+        scribe: Scribe,
+    ) -> None:
+        self._scribe, self._pir = scribe, pir
+        self._calibration_fault = None
+        try:
+            if calibration:
+                view.check(calibration)
+        except CalibrationError as error:
+            # Tracks are still worth having: the server can measure them with the right one.
+            self._calibration_fault, calibration = f"No speeds are measured. {error}", None
+            log.error("%s", self._calibration_fault)
+        self._pipeline = Pipeline(deployment, calibration)
+        self._recent = RecentFrames()
+        self.sentry = Sentry(
+            self._pipeline,
+            pir,
+            view.picture_size_px,
+            scribe.logbook.clock.boot_id,
+            partial(scribe.save_picture, view),
+            self._recent,
+        )
+        self._watched_s: tuple[float, float] | None = None
+        self._noted_s = 0.0
+
+    def take(self, shot: Shot) -> None:
+        self._extend_effort(shot.time_s)
+        self._keep(self.sentry.take(shot))
+
+    def wait(self, time_s: float, *, armed: bool) -> None:
+        """No frame has come. A sleeping camera is `armed`, and that counts as effort."""
+        if armed:
+            self._extend_effort(time_s)
+        self._keep(self.sentry.wait(time_s))
+
+    def review(self, time_s: float, dropped_frames: int, camera_fault: str | None) -> None:
+        pir_fault = self._pir.fault(time_s) if self._pir else None
+        faults = camera_fault, pir_fault, self._calibration_fault
+        moved = self._pipeline.camera_moved
+        self._scribe.review(Condition(time_s, dropped_frames, moved, tuple(filter(None, faults))))
+
+    def finish(self) -> None:
+        self._note_effort()
+        self._keep(self.sentry.finish())
+
+    def _keep(self, passages: list[Passage]) -> None:
+        # First, so that no power cut leaves a passage outside the effort.
+        if passages:
+            self._note_effort()
+        for passage in passages:
+            thumbnail = self._recent.thumbnail(passage)
+            self._scribe.submit(partial(self._scribe.logbook.add_passage, passage, thumbnail))
+
+    def _extend_effort(self, time_s: float) -> None:
+        if self._watched_s is None or time_s - self._watched_s[1] > MAX_GAP_S:
+            self._note_effort()
+            self._watched_s, self._noted_s = (time_s, time_s), time_s
+        self._watched_s = self._watched_s[0], max(time_s, self._watched_s[1])
+        if time_s - self._noted_s >= EFFORT_INTERVAL_S:
+            self._note_effort()
+
+    def _note_effort(self) -> None:
+        if self._watched_s:
+            self._noted_s = self._watched_s[1]
+            self._scribe.submit(partial(self._scribe.logbook.note_effort, *self._watched_s))

@@ -5,7 +5,7 @@ import { byId, html, update } from "../lib/dom.js";
 import { filters } from "../lib/filters.js";
 import { capital, count, figure, percent, plural } from "../lib/format.js";
 import { UNLABELLED } from "../lib/statuses.js";
-import { isPrecise, shortfall } from "./precision.js";
+import { isPrecise, shortfall, where } from "./precision.js";
 
 const MOST_NAMED_UNITS = 2;
 
@@ -60,7 +60,7 @@ export function showEnough({ species }) {
       : [short.length ? "Not yet" : "Yes", "for all animals together"]),
     `The target is ${target}.`,
     nearest &&
-      `${capital(nearest.species)} needs about ${plural(shortfall(nearest), "more speed")}.`,
+      `${capital(nearest.species)} needs about ${plural(shortfall(nearest), "more speed")}${where(nearest)}.`,
   );
 }
 

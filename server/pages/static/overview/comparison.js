@@ -9,14 +9,15 @@ import { cardId } from "./species.js";
 
 const LEAST_SPECIES = 3;
 
-function quantityColumn({ name, unit, column, errorColumn, show }) {
+function quantityColumn({ name, unit, column, show }) {
   return {
     heading: [name, " ", html("span.wide-only", {}, `(${unit})`)],
-    kind: column === "speed_m_s" || column === "day_range_km" ? "number" : "number wide-only",
+    kind: ["speed_m_s", "day_range_km"].includes(column()) ? "number" : "number wide-only",
     cell: ({ estimate, truth }) => [
-      html("strong", {}, show(estimate[column])),
-      estimate[errorColumn] != null && html("span.muted", {}, ` ± ${show(estimate[errorColumn])}`),
-      truth?.[column] != null && html("small.true", {}, `true ${show(truth[column])}`),
+      html("strong", {}, show(estimate[column()])),
+      estimate[column("se")] != null &&
+        html("span.muted", {}, ` ± ${show(estimate[column("se")])}`),
+      truth?.[column()] != null && html("small.true", {}, `true ${show(truth[column()])}`),
     ],
   };
 }
@@ -24,7 +25,7 @@ function quantityColumn({ name, unit, column, errorColumn, show }) {
 export function showComparison(entries) {
   byId("comparison-card").hidden = entries.length < LEAST_SPECIES;
   const estimated = QUANTITIES.filter(({ column }) =>
-    entries.some(({ estimate }) => estimate[column] != null),
+    entries.some(({ estimate }) => estimate[column()] != null),
   );
   const columns = [
     {

@@ -7,7 +7,7 @@ import { passageSummary, passageUrl } from "../lib/passages.js";
 import { explanation, statusName } from "../lib/statuses.js";
 import { showEnough, showFound, showVisits } from "./answers.js";
 import { showComparison } from "./comparison.js";
-import { showSpecies } from "./species.js";
+import { cautions, showSpecies } from "./species.js";
 
 const LATEST = 7;
 
@@ -42,6 +42,7 @@ async function loadEstimates() {
   byId("period").textContent = period(overview);
   showFound(overview);
   showEnough(overview);
+  update(byId("warnings"), cautions(overview.warnings));
   showComparison(overview.species);
   showSpecies(overview.species);
   showLeftOut(overview.totals);

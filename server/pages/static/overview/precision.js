@@ -6,7 +6,7 @@ import { count, percent } from "../lib/format.js";
 export const isPrecise = ({ precision }) =>
   precision.relative_se != null && precision.relative_se <= precision.target;
 
-/** The speeds still needed; null where there are too few to tell. */
+/** The speeds still needed; null where there are too few to tell, or no number would do. */
 export function shortfall({ precision, estimate }) {
   return precision.n_needed == null ? null : Math.max(1, precision.n_needed - estimate.n_speed);
 }
@@ -26,6 +26,10 @@ export function precisionMeter(entry) {
 
 export function precisionTag(entry) {
   if (isPrecise(entry)) return tag("Target reached", "good");
-  const missing = shortfall(entry);
-  return tag(missing == null ? "Too few speeds to tell" : `About ${count(missing)} more needed`);
+  if (shortfall(entry)) return tag(`About ${count(shortfall(entry))} more needed${where(entry)}`);
+  if (entry.precision.relative_se == null) return tag("Too few speeds to tell");
+  return tag("Needs better calibration", "warn");
 }
+
+/** Where sites differ, more passages at the same ones do little. */
+export const where = ({ estimate }) => (estimate.interval === "sites" ? " at new sites" : "");

@@ -77,6 +77,14 @@ function heading(entry) {
   ];
 }
 
+export const cautions = (warnings) =>
+  warnings.length > 0 &&
+  html(
+    "ul.cautions",
+    { "aria-label": "Cautions" },
+    warnings.map((text) => html("li", {}, text)),
+  );
+
 function showFigure(figure, chart, entry) {
   const [, keys, box] = figure.children;
   fill(keys, chart.has(entry) && legend(chart.keys(entry)));
@@ -106,11 +114,7 @@ function showCard(entry) {
     );
   update(card.querySelector("header"), heading(entry));
   update(card.querySelector(".estimates"), estimateFigures(entry));
-  update(
-    card.querySelector(".warnings"),
-    pooled,
-    entry.warnings.map((text) => html("p.note.warn", {}, text)),
-  );
+  update(card.querySelector(".warnings"), pooled, cautions(entry.warnings));
   update(card.querySelector(".facts"), otherEstimates(entry));
   card
     .querySelectorAll("figure")

@@ -16,6 +16,7 @@ from device.cards.clocks import KnownTime, date_shots
 from device.cards.decoding import decode
 from device.cards.files import list_files, read_headers, sidecar_keywords
 from device.cards.keywords import keyword_labels
+from device.cards.labels import labelled
 from device.cards.media import FileStatus, Header, Media, Problem, Shot
 from device.cards.names import TimePattern
 from device.cards.streams import Stream, make_streams
@@ -42,7 +43,7 @@ class Card:
         return chain.from_iterable(self.streams)
 
     def frames(self) -> Iterator[Frame]:
-        """In time order within each view: a card's stills and its videos come one after the other."""
+        """In time order within each view. A card's stills and videos are separate views."""
         return decode(self.root, self.shots(), self.problems)
 
 
@@ -142,6 +143,6 @@ def _with_keywords(
             f"{', '.join(unclear[0])[:120]!r}. Name the tag above the species with --species-tag."
         )
     return [
-        replace(shot, label=labels[words]) if words else shot
+        labelled(shot, labels[words]) if words else shot
         for shot, words in zip(shots, tagged, strict=True)
     ]

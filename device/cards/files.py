@@ -15,6 +15,8 @@ from wildspeed.errors import MediaError
 from wildspeed.records.folder import is_record_folder
 
 MAX_FILES = 2_000_000
+# Marks a folder of results.
+REPLAY_STATE = ".replay"
 VIDEO_SUFFIXES = frozenset({"avi", "mp4", "mov", "m4v", "mkv", "webm", "mts", "mpg", "asf", "wmv"})
 
 _UNSUPPORTED_SUFFIXES = frozenset({"heic", "dng", "cr2", "cr3", "nef", "arw", "tls", "gif"})
@@ -73,7 +75,7 @@ def _walk(root: Path) -> Iterator[Media]:
 def _is_output(folder: Path) -> bool:
     """Results kept beside the pictures, finished or not, are no part of the card."""
     try:
-        return is_record_folder(folder) or (folder / ".replay").is_dir()
+        return is_record_folder(folder) or (folder / REPLAY_STATE).is_dir()
     except OSError:
         return False
 

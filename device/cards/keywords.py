@@ -15,27 +15,8 @@ _LISTS = {
 }
 _IPTC_KEYWORDS = (2, 25)
 SPECIES_TAGS = frozenset(
-    [
-        "species",
-        "specie",
-        "especie",
-        "especies",
-        "espécie",
-        "espèce",
-        "espece",
-        "art",
-        "arten",
-        "tierart",
-        "soort",
-        "laji",
-        "gatunek",
-        "taxon",
-        "animal",
-        "animals",
-        "вид",
-        "物种",
-        "種",
-    ]
+    {"species", "taxon", "animal", "animals", "specie", "especie", "especies", "espécie"}
+    | {"espèce", "espece", "art", "arten", "tierart", "soort", "laji", "gatunek", "вид", "物种"}
 )
 MAX_LABEL_CHARACTERS = 200
 

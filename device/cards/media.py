@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from device.frames import Detection
 from wildspeed.errors import MediaError
-from wildspeed.records import Clock, Label, Timing
+from wildspeed.records import Clock, Exclusion, Label, Timing
 
 MAX_PIXELS = 120_000_000
 MAX_SIDE_PX = 30_000
@@ -136,6 +136,8 @@ class Shot(Struct, frozen=True, kw_only=True):
     burst: int = 0
     time_lapse: bool = False
     label: Label | None = None
+    # What a person's label says against the shot, such as that it is empty.
+    exclusion: Exclusion | None = None
     # By frame, for the frames that a detector has seen.
     detections: dict[int, tuple[Detection, ...]] | None = None
 

@@ -5,12 +5,19 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from pathlib import Path
 
 from device.cards.media import Media, wall_seconds
 from wildspeed.errors import MediaError
 
 # Cameras start 101RECNX when 100RECNX is full.
 CAMERA_FOLDER = re.compile(r"\d{3}[A-Z_][A-Z0-9_]{2,4}", re.IGNORECASE)
+_GENERIC = re.compile(
+    r"(sd[ _-]?)?(cards?)?|dcim|data|media|images?|photos?|pictures?|frames?|videos?|raw|disk"
+    r"|no[ _]?name|untitled|new folder|cam(era)?|trail[ _]?cam|reconyx|bushnell|browning"
+    r"|(img|dscf?|rcnx|pict|imag|mov|vid)_?\d+|\d+",
+    re.IGNORECASE,
+)
 _FIELDS = {
     **dict.fromkeys("ymdHIMS", r"\d\d"),
     "Y": r"\d{4}",
@@ -85,3 +92,36 @@ class PathIndex:
 def shared_ending(first: tuple[str, ...], second: tuple[str, ...]) -> int:
     pairs = zip(reversed(first), reversed(second), strict=False)
     return next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(first), len(second)))
+
+
+def match_paths(
+    theirs: Iterable[str], root: Path, files: Iterable[str], own_folder: str = ""
+) -> dict[str, str]:
+    """Another machine's path for each of the card's files. Names in doubt are left unmatched."""
+    index, above = PathIndex(theirs), root.absolute().as_posix()
+    claims: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for file in files:
+        found = index.ending_in(f"{above}/{file}")
+        if len(found) == 1:
+            shared = shared_ending(path_parts(found[0]), path_parts(f"{above}/{file}"))
+            claims[found[0]].append((shared, file))
+    best = {}
+    for path, rivals in claims.items():
+        *others, (shared, file) = sorted(rivals)
+        if not others or others[-1][0] < shared:
+            # The folders above the card's own that agree as well.
+            best[file] = path, shared - len(path_parts(file)), shared == len(path_parts(path))
+    # Where some paths agree further up, those that do not are another camera's.
+    needed = max((depth for _, depth, _ in best.values()), default=0)
+    needed = max(needed, _naming_depth(own_folder)) if own_folder else needed
+    return {file: path for file, (path, depth, whole) in best.items() if whole or depth >= needed}
+
+
+def _naming_depth(folder: str) -> int:
+    """How far up the first name lies that tells this camera's folder from the others."""
+    parts = path_parts(folder)[::-1]
+    return next((n for n, part in enumerate(parts, 1) if not is_generic(part)), len(parts))
+
+
+def is_generic(folder_name: str) -> bool:
+    return bool(_GENERIC.fullmatch(folder_name) or CAMERA_FOLDER.fullmatch(folder_name))

@@ -16,7 +16,7 @@ Runs = Mapping[bool, Sequence[Run]]
 
 
 def find_retriggers(runs: Runs) -> tuple[Runs, dict[bool, Cadence]]:
-    """Marks a retrigger after every so many frames, if that explains the stamps better than none."""
+    """Marks a retrigger after every so many frames, if that explains the stamps better."""
     cadences = {light: fit_cadence(group) for light, group in runs.items()}
     everything = [run for group in runs.values() for run in group]
     if any(step.retrigger for run in everything for step in run):

@@ -1,0 +1,117 @@
+"""Species from folder names, tables and detectors' output, and the words that name no species."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from dataclasses import replace as replace_field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from device.cards.keywords import make_label
+from device.cards.media import Shot
+from device.cards.names import camera_folder, match_paths
+from device.frames import Detection
+from wildspeed.records import Exclusion, Label
+
+FOLDERS = "folders"
+
+_EXCLUDING_WORDS = {
+    **dict.fromkeys(
+        ("empty", "blank", "none", "nothing", "no animal", "ghost", "misfire", "false trigger"),
+        Exclusion.FALSE_TRIGGER,
+    ),
+    **dict.fromkeys(("setup", "set up", "pickup", "pick up", "calibration"), Exclusion.SETUP),
+    **dict.fromkeys(("person", "people", "human", "humans", "homo sapiens"), Exclusion.PERSON),
+    **dict.fromkeys(("vehicle", "vehicles", "car"), Exclusion.VEHICLE),
+}
+_VAGUE_WORDS = frozenset({"unknown", "unidentified", "unlabelled", "unlabeled", "na", "n/a", "?"})
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What one file of labels says, by the paths that it uses for pictures."""
+
+    name: str
+    labels: dict[str, Label] = field(default_factory=dict)
+    # By frame. Only a detector has these.
+    detections: dict[str, dict[int, tuple[Detection, ...]]] = field(default_factory=dict)
+
+
+def _plain(species: str) -> str:
+    return species.casefold().replace("_", " ").replace("-", " ")
+
+
+def exclusion_for(label: Label | None) -> Exclusion | None:
+    return _EXCLUDING_WORDS.get(_plain(label.species)) if label else None
+
+
+def labelled(shot: Shot, label: Label | None) -> Shot:
+    """The tracker takes a label as proof of an encounter, so `empty` must not reach it as one."""
+    if label is None or _plain(label.species) in _VAGUE_WORDS:
+        return shot
+    exclusion = exclusion_for(label)
+    if exclusion in {Exclusion.FALSE_TRIGGER, Exclusion.SETUP}:
+        return replace(shot, label=None, exclusion=exclusion)
+    return replace(shot, label=label, exclusion=None)
+
+
+def read_label_table(path: Path) -> Verdicts:
+    """A row per file and species, as Timelapse exports it."""
+    from wildspeed.tables import read_table
+
+    aliases = {
+        "file": ("file_name", "file_path", "image_name", "image", "path"),
+        "relative_path": ("directory",),
+        "species": ("scientific_name", "common_name", "label", "class", "animal"),
+        "analyst": ("observer", "classified_by", "reviewer", "created_by"),
+    }
+    table = read_table(path, required=("file", "species"), aliases=aliases)
+    folders, analysts = (
+        table.text(name) if name in table else [""] * len(table)
+        for name in ("relative_path", "analyst")
+    )
+    names, sources = defaultdict(list), {}
+    rows = zip(folders, table.text("file"), table.text("species"), analysts, strict=True)
+    for folder, file, species, analyst in rows:
+        names[f"{folder}/{file}"].append(species)
+        sources[f"{folder}/{file}"] = f"{analyst[:100]} in {path.name}" if analyst else path.name
+    labels = {file: make_label(species, sources[file]) for file, species in names.items()}
+    return Verdicts(path.name, {file: label for file, label in labels.items() if label})
+
+
+def with_folder_labels(shots: Iterable[Shot], root: Path) -> list[Shot]:
+    def name(shot: Shot) -> str:
+        return camera_folder(shot.media).rpartition("/")[2] or root.resolve().name
+
+    return [labelled(shot, make_label([name(shot)], "folder name")) for shot in shots]
+
+
+def with_verdicts(
+    shots: Sequence[Shot], verdicts: Verdicts, root: Path, own_folder: str, notices: list[str]
+) -> list[Shot]:
+    """A detector never overrides a person. Paths must include `own_folder`, if there is one."""
+    files = [shot.media.file for shot in shots]
+    theirs = verdicts.detections or verdicts.labels
+    matches = match_paths(theirs, root, files, own_folder)
+    if not matches or (len(matches) < len(theirs) and not own_folder):
+        notices.append(
+            f"{len(matches):,} of the {len(theirs):,} files in {verdicts.name} match exactly one "
+            "picture here. The others are absent, or are in several folders under one name."
+        )
+    judged = []
+    for shot, file in zip(shots, files, strict=True):
+        path = matches.get(file, "")
+        if path not in verdicts.detections:
+            judged.append(labelled(shot, verdicts.labels.get(path)))
+            continue
+        detections = verdicts.detections[path]
+        if shot.label or shot.exclusion:
+            detections = {
+                frame: tuple(replace_field(box, label=None) for box in boxes)
+                for frame, boxes in detections.items()
+            }
+        else:
+            shot = labelled(shot, verdicts.labels.get(path))
+        judged.append(replace(shot, detections=detections or None))
+    return judged

@@ -1,0 +1,1 @@
+"""Replays cards through the pipeline, and writes their records, tables and report."""

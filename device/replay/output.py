@@ -1,0 +1,130 @@
+"""The results folder: a record folder whose segments are also the checkpoints of a replay.
+
+A segment is named by its first shot's key and a digest of its inputs, and is written whole or not
+at all. The manifest is written last, so that nothing reads an unfinished replay as a whole one.
+"""
+
+import logging
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from device.cards.files import REPLAY_STATE
+from device.cards.media import FileStatus, Problem
+from wildspeed.errors import RecordError
+from wildspeed.files import write_whole
+from wildspeed.records import FORMAT_VERSION, Record
+from wildspeed.records.folder import (
+    MANIFEST_NAME,
+    Manifest,
+    RecordFolder,
+    is_record_folder,
+    read_segment,
+)
+
+logger = logging.getLogger(__name__)
+
+VIEWS = ("passages.csv", "positions.csv", "media.csv", "report.html")
+_LOCK_TIMEOUT_S = 3
+
+
+class Output:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.state = path / REPLAY_STATE
+        self.problems: dict[str, Problem] = {}
+        self._folder = RecordFolder(path, Manifest(FORMAT_VERSION))
+        self._earlier = {segment.stem for segment in self._folder.segment_paths()}
+        self._superseded: set[str] = set()
+        # This replay's segments, in order.
+        self._segments: list[str] = []
+
+    def claim(self, keys: Iterable[str]) -> None:
+        """Earlier segments that start at one of these shots are this card's, and may be replaced."""
+        own = set(keys) if self._earlier else set()
+        self._superseded |= {name for name in self._earlier if name.partition("-")[0] in own}
+
+    def expect(self, name: str) -> bool:
+        """Gives a segment its place. True if an earlier run has finished it."""
+        self._segments.append(name)
+        if name not in self._earlier:
+            return False
+        notes = self._notes_path(name)
+        try:
+            found = (
+                msgspec.json.decode(notes.read_bytes(), type=dict[str, Problem])
+                if notes.exists()
+                else {}
+            )
+            for _ in read_segment(self._folder.segment_path(name)):
+                pass
+        except (msgspec.DecodeError, RecordError):
+            return False
+        # A card that was pulled out may be back.
+        if any(problem.status == FileStatus.UNREADABLE for problem in found.values()):
+            return False
+        self.problems |= found
+        return True
+
+    def save(self, name: str, lines: bytes, problems: dict[str, Problem]) -> None:
+        self.problems |= problems
+        segment = self._folder.segment_path(name)
+        segment.unlink(missing_ok=True)
+        if problems:
+            write_whole(self._notes_path(name), msgspec.json.encode(problems))
+        else:
+            self._notes_path(name).unlink(missing_ok=True)
+        write_whole(segment, lines)
+
+    def records(self) -> Iterator[Record]:
+        for name in self._segments:
+            yield from read_segment(self._folder.segment_path(name))
+
+    def finish(self, media_root: Path, *, simulated: bool) -> None:
+        """Drops what this replay has replaced. Other cards' results are set aside, not lost."""
+        stale = self._earlier - set(self._segments)
+        if foreign := stale - self._superseded:
+            aside = RecordFolder.create(self._unused_path("earlier"), simulated=False)
+            (aside.path / "records").mkdir()
+            for name in foreign:
+                shutil.move(self._folder.segment_path(name), aside.segment_path(name))
+            logger.warning(
+                "%s held the records of other files. They are now in %s.", self.path, aside.path
+            )
+        for name in stale:
+            self._folder.segment_path(name).unlink(missing_ok=True)
+            self._notes_path(name).unlink(missing_ok=True)
+        for partial in [*self.path.glob("records/.*.partial"), *self.state.glob(".*.partial")]:
+            partial.unlink()
+        RecordFolder.create(self.path, media_root=media_root.absolute(), simulated=simulated)
+
+    def _notes_path(self, name: str) -> Path:
+        return self.state / f"{name}.json"
+
+    def _unused_path(self, stem: str) -> Path:
+        return next(p for n in count(1) if not (p := self.path / f"{stem}-{n}").exists())
+
+
+@contextmanager
+def open_output(path: Path) -> Iterator[Output]:
+    state = path / REPLAY_STATE
+    if is_record_folder(path):
+        RecordFolder.open(path)
+    if not state.is_dir() and (is_record_folder(path) or any(path.glob("records/**/*.jsonl"))):
+        raise RecordError(f"{path} holds records that no replay wrote. Give another --out.")
+    state.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(state / "lock").acquire(timeout=_LOCK_TIMEOUT_S)
+    except Timeout as error:
+        raise RecordError(
+            f"Another replay is writing to {path}. Wait, or give another --out."
+        ) from error
+    with lock:
+        for name in (MANIFEST_NAME, *VIEWS):
+            (path / name).unlink(missing_ok=True)
+        yield Output(path)

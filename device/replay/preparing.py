@@ -1,0 +1,141 @@
+"""Reads one deployment's card, labels and calibration, and lays out the work that it needs."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from calibration.model import Calibration, load_calibration
+from device.cards import Card, open_card
+from device.cards.card import Mapper
+from device.cards.deployments import Period, card_effort, deployment_name
+from device.cards.detectors import read_detector_output
+from device.cards.labels import (
+    FOLDERS,
+    Verdicts,
+    read_label_table,
+    with_folder_labels,
+    with_verdicts,
+)
+from device.replay.chunks import Chunk, split_card
+from device.replay.encounters import finished
+from device.replay.placed import placed_encounters
+from device.replay.plans import Plan
+from device.replay.saved import saved_folder, saved_records
+from wildspeed.errors import CalibrationError, MediaError
+from wildspeed.records import Record, stable_id
+from wildspeed.records.folder import RecordFolder
+
+
+@dataclass(frozen=True)
+class Prepared:
+    name: str
+    # Put before each of the card's file names in the results.
+    prefix: str
+    card: Card
+    # Stands for this card wherever it is copied.
+    key: str
+    # Those that need no tracking.
+    records: list[Record]
+    chunks: list[Chunk]
+
+
+def read_verdicts(source: str) -> Verdicts:
+    path = Path(source)
+    return read_detector_output(path) if path.suffix.lower() == ".json" else read_label_table(path)
+
+
+def prepare(plan: Plan, mapper: Mapper, verdicts: Callable[[str], Verdicts]) -> Prepared:
+    calibration = load_calibration(plan.calibration) if plan.calibration else None
+    saved = saved_folder(plan.path)
+    card = open_card(
+        saved.path if saved else plan.path,
+        plan.zone,
+        plan.fps,
+        time_pattern=plan.time_pattern,
+        known_times=plan.known_times,
+        species_tag=plan.species_tag,
+        mapper=mapper,
+    )
+    card = _with_labels(card, plan, verdicts)
+    name = plan.name or deployment_name(card, plan.path)
+    if saved:
+        return _prepare_saved(saved, card, plan, name, calibration)
+    _check_not_empty(card, plan.path)
+    prefix = _prefix(plan, card)
+    calibrations = _calibrations(card, calibration, plan)
+    period = Period.of(card, plan.start, plan.end, plan.zone)
+    records: list[Record] = [calibration.to_record()] if calibration else []
+    records.append(plan.record(name, calibration.id if calibration else None))
+    records += card_effort(card, name, period)
+    if plan.tracks:
+        for encounter in placed_encounters(plan.tracks, card, calibrations, name):
+            records += finished(encounter, prefix, period.excluded())
+    chunks = [] if plan.tracks else split_card(card, calibrations, prefix, name, period.excluded())
+    return Prepared(name, prefix, card, next(card.shots()).key, records, list(chunks))
+
+
+def _prepare_saved(
+    saved: RecordFolder, card: Card, plan: Plan, name: str, calibration: Calibration | None
+) -> Prepared:
+    # The pictures are only listed, so doubts about their times do not matter.
+    card.notices.clear()
+    prefix = _prefix(plan, card)
+    records = list(saved_records(saved, card, calibration, prefix))
+    key = stable_id(*(record.id for record in islice(saved.records([]), 1)))
+    return Prepared(name, prefix, card, key, records, [])
+
+
+def _prefix(plan: Plan, card: Card) -> str:
+    folder = (
+        Path(plan.folder, card.root.relative_to(plan.path))
+        if plan.path.is_dir()
+        else Path(plan.folder).parent
+    )
+    return "" if folder == Path() else f"{folder.as_posix()}/"
+
+
+def _check_not_empty(card: Card, path: Path) -> None:
+    if card.streams:
+        return
+    if not path.is_dir():
+        [problem] = card.problems.values()
+        cause = problem.cause or "it is not a picture, a video or a deployments table"
+        raise MediaError(f"{path} cannot be used ({problem.status}): {cause}.")
+    counts = Counter(problem.status for problem in card.problems.values())
+    found = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no files"
+    raise MediaError(
+        f"{path} has no readable picture or video ({found}). Give the card, or a copy of it."
+    )
+
+
+def _with_labels(card: Card, plan: Plan, verdicts: Callable[[str], Verdicts]) -> Card:
+    sources = [(source, plan.folder) for source in plan.labels]
+    sources += [(source, "") for source in plan.own_labels]
+    shots = list(card.shots())
+    # Detectors come last, to see which pictures people have labelled.
+    for source, folder in sorted(sources, key=lambda pair: pair[0].lower().endswith(".json")):
+        if source == FOLDERS:
+            shots = with_folder_labels(shots, card.root)
+        else:
+            shots = with_verdicts(shots, verdicts(source), card.root, folder, card.notices)
+    remaining = iter(shots)
+    return replace(card, streams=[list(islice(remaining, len(stream))) for stream in card.streams])
+
+
+def _calibrations(
+    card: Card, calibration: Calibration | None, plan: Plan
+) -> list[Calibration | None]:
+    """One for each stream. Videos often have another shape than the stills beside them."""
+    sizes = {stream[0].header.size_px: stream[0].media.file for stream in card.streams}
+    fitted, refusals = {}, []
+    for size_px, file in sizes.items():
+        try:
+            fitted[size_px] = calibration.for_size(size_px) if calibration else None
+        except CalibrationError as error:
+            refusals.append(f"{plan.calibration} does not fit {file}. {error}")
+    if not fitted:
+        raise CalibrationError(refusals[0])
+    card.notices.extend(f"{text} Files of that shape give no speeds." for text in refusals)
+    return [fitted.get(stream[0].header.size_px) for stream in card.streams]

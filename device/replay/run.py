@@ -1,0 +1,184 @@
+"""A whole replay: prepare each deployment, track what is not yet done, and write the results."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from device.cards.files import list_files
+from device.replay.chunks import Chunk
+from device.replay.listing import MEDIA_COLUMNS, MediaList, write_table
+from device.replay.output import Output, open_output
+from device.replay.plans import TABLE_SUFFIXES, Plan, read_survey_table
+from device.replay.preparing import Prepared, prepare, read_verdicts
+from device.replay.progress import Progress, showing_progress
+from device.replay.report import render_report
+from device.replay.saved import saved_folder
+from device.replay.summary import Summary
+from device.replay.tracking import Tracked, track_chunk
+from device.replay.workers import Workers, open_workers
+from wildspeed.errors import WildspeedError
+from wildspeed.files import write_whole
+from wildspeed.records import Passage, stable_id
+from wildspeed.records.unit_file import UnitFile, read_unit_file
+from wildspeed.records.views import PASSAGE_COLUMNS, POSITION_COLUMNS, passage_row, position_rows
+
+logger = logging.getLogger(__name__)
+
+_MOST_LISTED_FILES = 5
+
+
+def run_replay(
+    plan: Plan,
+    out: Path,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    unit_file: Path | None = None,
+    echo: Callable[[str], None] = print,
+) -> None:
+    """`plan.path` is a card, a folder, a video, or a table whose blanks the plan fills."""
+    is_survey = plan.path.suffix.lower() in TABLE_SUFFIXES and not plan.path.is_dir()
+    plans = read_survey_table(plan) if is_survey else [plan]
+    _check_request(plans, out, unit_file)
+    title = plan.path.resolve().name.encode(errors="replace").decode()
+    summary = Summary(title, _is_simulated(plans))
+    with open_workers(jobs, scheduler) as workers, tempfile.TemporaryFile() as spool:
+        deployments = _prepared(plans, workers, summary)
+        # Earlier results stay as they are until something can replace them.
+        first = next(deployments)
+        total_bytes = (
+            _size_bytes(plans) if is_survey else sum(m.size_bytes for m in first.card.files)
+        )
+        with open_output(out) as output:
+            media = MediaList(spool)
+            with showing_progress(total_bytes) as progress:
+                chunks = _unfinished(chain([first], deployments), output, media, summary, progress)
+                _track(chunks, workers, output, progress, total_bytes)
+            _write_views(output, media, summary)
+            output.finish(_media_root(plan.path), simulated=summary.simulated)
+            echo(f"{summary.headline()} See {out / 'report.html'}")
+            if unit_file:
+                _send(output, unit_file)
+                echo("The server has acknowledged every record.")
+    if summary.failures:
+        raise WildspeedError(
+            f"{len(summary.failures)} of the {len(plans)} deployments in {plan.path} were left "
+            "out, for the reasons above. Correct them and run the same command again."
+        )
+
+
+def _check_request(plans: list[Plan], out: Path, unit_file: Path | None) -> None:
+    if any(out.resolve() == plan.path.resolve() for plan in plans):
+        raise WildspeedError(f"{out} is the card itself. Give another folder as --out.")
+    if unit_file and read_unit_file(unit_file, UnitFile).broker is None:
+        raise WildspeedError(f"{unit_file} names no broker. Enrol the unit with --broker.")
+    if _is_simulated(plans) and (len(plans) > 1 or unit_file):
+        raise WildspeedError("A simulated unit's records cannot join a survey or go to a server.")
+
+
+def _is_simulated(plans: list[Plan]) -> bool:
+    return any(saved.manifest.simulated for plan in plans if (saved := saved_folder(plan.path)))
+
+
+def _media_root(path: Path) -> Path:
+    if (saved := saved_folder(path)) and saved.manifest.media_root:
+        return saved.media_root
+    return path if path.is_dir() else path.parent
+
+
+def _size_bytes(plans: list[Plan]) -> int:
+    total = 0
+    for plan in plans:
+        # Its own turn will report a folder that cannot be read.
+        with suppress(WildspeedError, OSError):
+            total += sum(media.size_bytes for media in list_files(plan.path))
+    return total
+
+
+def _prepared(plans: list[Plan], workers: Workers, summary: Summary) -> Iterator[Prepared]:
+    """One bad deployment does not stop a survey."""
+    verdicts = lru_cache(maxsize=4)(read_verdicts)
+    for plan in plans:
+        try:
+            yield prepare(plan, workers.map, verdicts)
+        except (WildspeedError, OSError) as error:
+            if len(summary.failures) + 1 == len(plans):
+                raise
+            logger.warning("%s is left out. %s", plan.name, error)
+            summary.failures.append(f"{plan.name}: {error}")
+
+
+def _unfinished(
+    deployments: Iterable[Prepared],
+    output: Output,
+    media: MediaList,
+    summary: Summary,
+    progress: Progress,
+) -> Iterator[Chunk]:
+    for prepared in deployments:
+        for notice in prepared.card.notices:
+            logger.warning("%s%s", f"{prepared.name}: " if prepared.prefix else "", notice)
+        summary.add_card(prepared)
+        media.add(prepared)
+        output.claim([prepared.key, *(shot.key for shot in prepared.card.shots())])
+        name = f"{prepared.key}-{stable_id(prepared.name)}"
+        output.expect(name)
+        output.save(name, msgspec.json.Encoder().encode_lines(prepared.records), {})
+        for chunk in prepared.chunks:
+            if output.expect(chunk.name):
+                progress.skip(chunk.size_bytes)
+            else:
+                yield chunk
+
+
+def _track(
+    chunks: Iterator[Chunk], workers: Workers, output: Output, progress: Progress, total_bytes: int
+) -> None:
+    def here(chunk: Chunk) -> Tracked:
+        frame_bytes = chunk.size_bytes / sum(shot.frame_count for shot in chunk.shots)
+        threads = 0 if workers.cores == 1 else workers.cores
+        tracked = track_chunk(chunk, threads, lambda: progress.advance(frame_bytes))
+        return replace(tracked, size_bytes=0)
+
+    work = partial(_track_apart, workers.cores, total_bytes)
+    for tracked in workers.map(work, chunks, here):
+        output.save(tracked.name, tracked.records, tracked.problems)
+        progress.advance(tracked.size_bytes)
+
+
+def _track_apart(cores: int, total_bytes: int, chunk: Chunk) -> Tracked:
+    outlasts_the_rest = chunk.size_bytes > total_bytes / cores
+    return track_chunk(chunk, threads=2 if outlasts_the_rest else 0)
+
+
+def _write_views(output: Output, media: MediaList, summary: Summary) -> None:
+    rows = map(summary.count_file, media.rows(output.problems))
+    write_table(output.path / "media.csv", MEDIA_COLUMNS, rows)
+    for row in summary.damaged[:_MOST_LISTED_FILES]:
+        logger.warning("%s is %s: %s.", row["file"], row["status"].replace("_", " "), row["note"])
+    if (more := summary.damaged_count - _MOST_LISTED_FILES) > 0:
+        logger.warning("media.csv lists %d more files that could not be used.", more)
+    counted = map(summary.count_record, output.records())
+    passages = (record for record in counted if isinstance(record, Passage))
+    write_table(output.path / "passages.csv", PASSAGE_COLUMNS, map(passage_row, passages))
+    passages = (record for record in output.records() if isinstance(record, Passage))
+    positions = chain.from_iterable(map(position_rows, passages))
+    write_table(output.path / "positions.csv", POSITION_COLUMNS, positions)
+    write_whole(output.path / "report.html", render_report(summary, output.records()).encode())
+
+
+def _send(output: Output, unit_file: Path) -> None:
+    from device.unit.link import deliver
+
+    if rejections := deliver(output.records(), unit_file, output.state):
+        raise WildspeedError(
+            f"The server set aside {len(rejections):,} records, the first because: "
+            f"{rejections[0]} They are safe in {output.path}."
+        )

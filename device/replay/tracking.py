@@ -1,0 +1,64 @@
+"""One chunk through the pipeline. This is what runs in each worker."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import msgspec
+
+from device.cards.decoding import decode
+from device.cards.media import Problem
+from device.replay.chunks import Chunk, Part
+from device.replay.encounters import Encounter, finished, one_per_trigger
+from device.replay.pictures import RecentFrames
+from device.tracking import Pipeline
+from wildspeed.records import Passage
+
+
+@dataclass(frozen=True)
+class Tracked:
+    name: str
+    # One record a line, as a segment of the record folder holds them.
+    records: bytes
+    problems: dict[str, Problem]
+    size_bytes: int
+
+
+def track_chunk(
+    chunk: Chunk, threads: int = 0, on_frame: Callable[[], None] = lambda: None
+) -> Tracked:
+    """`threads` decode ahead, for a chunk that would otherwise leave cores idle."""
+    cv2.setNumThreads(1)
+    problems: dict[str, Problem] = {}
+    found = [list(_track(chunk, part, problems, threads, on_frame)) for part in chunk.parts]
+    records = [
+        record
+        for encounter in one_per_trigger(found)
+        for record in finished(encounter, chunk.prefix, chunk.excluded)
+    ]
+    files = {shot.media.file for shot in chunk.shots}
+    own_problems = {chunk.prefix + file: problems[file] for file in sorted(problems.keys() & files)}
+    lines = msgspec.json.Encoder().encode_lines(records)
+    return Tracked(chunk.name, lines, own_problems, chunk.size_bytes)
+
+
+def _track(
+    chunk: Chunk,
+    part: Part,
+    problems: dict[str, Problem],
+    threads: int,
+    on_frame: Callable[[], None],
+) -> Iterator[Encounter]:
+    pipeline = Pipeline(chunk.deployment, part.calibration)
+    recent = RecentFrames(chunk.root, part.shots)
+
+    def own(passages: list[Passage]) -> Iterator[Encounter]:
+        for passage in passages:
+            if passage.start_s >= part.shots[0].time_s - 1:
+                yield Encounter.among(part.shots, passage, recent.thumbnail(passage))
+
+    for frame in decode(chunk.root, part.warming + part.shots, problems, threads):
+        recent.add(frame)
+        yield from own(pipeline.push(frame))
+        on_frame()
+    yield from own(pipeline.finish())

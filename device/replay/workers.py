@@ -1,0 +1,106 @@
+"""Where the work runs: this process, this machine's cores, or a Dask cluster."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from device.cards.ahead import Result, Task, map_ahead
+from wildspeed.errors import WildspeedError
+
+logger = logging.getLogger(__name__)
+
+_TASKS_AHEAD_PER_CORE = 8
+_MOST_DEFAULT_JOBS = 16
+_MOST_WINDOWS_JOBS = 61
+_CONNECT_TIMEOUT_S = 10
+_RESUME = "Run the same command again to resume."
+
+
+@dataclass(frozen=True)
+class Workers:
+    cores: int
+    executor: Executor | None = None
+    is_cluster: bool = False
+
+    def map(
+        self,
+        work: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        here: Callable[[Task], Result] | None = None,
+    ) -> Iterator[Result]:
+        """In order. A lone task is not worth starting processes for, and is done `here`."""
+        remaining = iter(tasks)
+        first = list(islice(remaining, 1 if self.executor is None else 2))
+        if self.executor is None or (len(first) < 2 and not self.is_cluster):
+            return map(here or work, chain(first, remaining))
+        ahead = _TASKS_AHEAD_PER_CORE * self.cores
+        return map_ahead(self.executor, work, chain(first, remaining), ahead)
+
+
+@contextmanager
+def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    if scheduler:
+        with _cluster(scheduler) as workers:
+            yield workers
+        return
+    jobs = jobs or min(_usable_cores(), _MOST_DEFAULT_JOBS)
+    if jobs == 1:
+        yield Workers(1)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    processes = min(jobs, _MOST_WINDOWS_JOBS) if os.name == "nt" else jobs
+    executor = ProcessPoolExecutor(processes, initializer=_end_with_parent)
+    try:
+        yield Workers(jobs, executor)
+    except BrokenExecutor as error:
+        raise WildspeedError(
+            f"A worker was stopped, perhaps for lack of memory. {_RESUME} Fewer --jobs need less."
+        ) from error
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _end_with_parent() -> None:
+    """A worker would otherwise wait for ever on a replay that was killed."""
+    from multiprocessing import parent_process
+
+    def wait() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=wait, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise WildspeedError("--scheduler needs Dask. Install wildspeed[cluster].") from error
+    try:
+        client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise WildspeedError(
+            f"No Dask scheduler answers at {address}. Start one, and give it as tcp://HOST:PORT."
+        ) from error
+    with client:
+        cores = sum(client.nthreads().values())
+        if not cores:
+            logger.warning("The cluster has no workers yet. Waiting for one.")
+        try:
+            yield Workers(max(cores, 4), client.get_executor(pure=False), is_cluster=True)
+        except (KilledWorker, CancelledError) as error:
+            raise WildspeedError(f"The cluster at {address} lost its work. {_RESUME}") from error

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from wildspeed.movement.comparison import Comparison, Curves
 from wildspeed.movement.fitted import MODELS, WalkFit
@@ -32,9 +32,9 @@ def _log_axis(axes: Any, name: str) -> None:
     axes.set(**{f"{name}scale": "log"})
     axis = getattr(axes, f"{name}axis")
     low, high = axis.get_view_interval()
-    plain = StrMethodFormatter("{x:g}")
-    axis.set(major_formatter=plain, minor_formatter=plain if high < 5 * low else NullFormatter())
-    axis.set_tick_params(which="minor", labelsize=9)
+    axis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    if high < 100 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def _draw_path(axes: Any, fit: WalkFit, track: Track, title: str, colour: str) -> None:
@@ -72,10 +72,11 @@ def behaviour_figure(fit: WalkFit) -> Figure:
     )
     _draw_hours(distance, hourly, monthly, "step_m")
     _draw_hours(turning, hourly, monthly, "turn_deg")
+    clock = f"Hour of the day ({fit.track.date(0).tzname()})"
     for hour in active_hours(fit.track):
         distance.axvspan(hour, hour + 1, color=MUTED, alpha=0.35, linewidth=0, zorder=0)
-    _label(distance, "Distance by hour (active hours shaded)", "Hour of the day", "Mean step (m)")
-    _label(turning, "Turning by hour (90 is at random)", "Hour of the day", "Mean turn (degrees)")
+    _label(distance, "Distance by hour (active hours shaded)", clock, "Mean step (m)")
+    _label(turning, "Turning by hour (90 is at random)", clock, "Mean turn (degrees)")
     distance.legend(fontsize=8, frameon=False, ncols=4)
     return figure
 
@@ -124,11 +125,10 @@ def _draw_hours(axes: Any, hourly: Any, monthly: Any, column: str) -> None:
 
 def statistics_figure(comparison: Comparison) -> Figure:
     figure, panels = new_figure(2, 4, (11, 5.8))
-    *used, key = panels.flat
-    for axes, curves in zip(used, comparison.curves.values(), strict=True):
+    for axes, curves in zip(panels.flat, comparison.curves.values(), strict=True):
         _draw_curves(axes, curves)
-    key.axis("off")
-    key.legend(*used[0].get_legend_handles_labels(), loc="center", frameon=False)
+    lines, names = panels[0, 0].get_legend_handles_labels()
+    figure.legend(lines, names, loc="outside upper center", ncols=len(names), frameon=False)
     return figure
 
 

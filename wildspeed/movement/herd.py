@@ -39,7 +39,5 @@ def _log_losses(track: Track) -> None:
         counts = "; ".join(f"{reason} {count:,}" for reason, count in track.dropped.items())
         log.warning("%s: %s fixes used. Left out: %s.", track.id, f"{len(track):,}", counts)
     if gaps := int((~track.is_step).sum()):
-        minutes = track.interval_s / 60
-        log.info(
-            "%s: %s gaps in its %.4g-minute schedule are not steps.", track.id, f"{gaps:,}", minutes
-        )
+        schedule = f"a fix every {track.interval_s / 60:.4g} min"
+        log.info("%s: %s. Gaps, which are not steps: %s.", track.id, schedule, f"{gaps:,}")

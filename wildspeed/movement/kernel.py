@@ -21,6 +21,8 @@ GRID_SIDES = (256, 512, 1024)
 # A kernel narrower than a collar's error maps the error, and has no limit where fixes repeat.
 MIN_BANDWIDTH_M = 5.0
 _NARROWEST_CELLS = 0.8
+# No density needs much more smoothing than a normal one, though a few fixes can seem to.
+_OVER_REFERENCE = 1.1
 _HIGHEST_DERIVATIVE = 5
 
 Bandwidth = float | Literal["diffusion", "reference"]
@@ -51,7 +53,7 @@ class KernelRange:
     def _cells_within(self, isopleths: Sequence[float]) -> tuple[Floats, Floats]:
         if not all(0 < percent < 100 for percent in isopleths):
             raise EstimateError("An isopleth is a percentage above 0 and below 100.")
-        ordered = np.sort(self.share[self.share > 1e-12])[::-1]
+        ordered = np.sort(self.share[self.share > 1e-9])[::-1]
         held = np.concatenate([[0], ordered.cumsum()])
         cells = np.interp(np.array(isopleths) / 100, held, np.arange(len(held)))
         return cells, np.interp(cells - 0.5, np.arange(len(ordered)), ordered)
@@ -72,36 +74,38 @@ def kernel_range(xy_m: Floats, bandwidth_m: Bandwidth = "diffusion") -> KernelRa
     margin_m = 4 * widest_m
     corner_m, size_m = low_m - margin_m, high_m - low_m + 2 * margin_m
     unit = (xy_m - corner_m).T / size_m[:, np.newaxis]
+    bandwidth = widest_m / size_m
+    # The grid is refined until it can show the kernel.
     for side in GRID_SIDES:
         cells = np.ravel_multi_index(tuple((unit * side).astype(np.intp)), (side, side))
         shares = np.bincount(cells, minlength=side**2).reshape(side, side) / len(xy_m)
         series = dctn(shares.astype(np.float32), norm="ortho")
-        bandwidth = widest_m / size_m
+        narrowest = np.full(2, _NARROWEST_CELLS / side)
         if bandwidth_m == "diffusion":
-            chosen = _diffusion_bandwidth(side * series, len(xy_m), bandwidth)
-            bandwidth = np.maximum(chosen, MIN_BANDWIDTH_M / size_m)
-        if bandwidth.min() * side > _NARROWEST_CELLS:
+            least = np.maximum(MIN_BANDWIDTH_M / size_m, narrowest)
+            chosen = _diffusion_bandwidth(side * series, len(xy_m), least, bandwidth)
+            bandwidth = np.minimum(chosen, _OVER_REFERENCE * widest_m / size_m).clip(least)
+        if (bandwidth > narrowest).all():
             break
-    bandwidth = np.maximum(bandwidth, _NARROWEST_CELLS / side)
-    damp_x, damp_y = np.exp(-((np.pi * np.outer(bandwidth, np.arange(side))) ** 2) / 2)
+    bandwidth = np.maximum(bandwidth, narrowest)
+    damp_x, damp_y = np.exp(-((np.pi * np.outer(bandwidth, np.arange(side))) ** 2).clip(max=60) / 2)
     share = idctn(series * np.outer(damp_x, damp_y).astype(np.float32), norm="ortho")
     x_m, y_m = corner_m[:, np.newaxis] + np.outer(size_m, (np.arange(side) + 0.5) / side)
     width_m, height_m = (bandwidth * size_m).tolist()
     return KernelRange(x_m, y_m, share.astype(float), (width_m, height_m))
 
 
-def _diffusion_bandwidth(series: Floats, fixes: int, widest: Floats) -> Floats:
-    """Along x and y. No density needs much more than the reference rule's, `widest`."""
+def _diffusion_bandwidth(series: Floats, fixes: int, least: Floats, start: Floats) -> Floats:
+    """Along x and y, from the time that the roughness it reveals would itself ask for."""
     power = series.astype(float) ** 2
-    time = float(widest.max()) ** 2
+    time = float(start.max()) ** 2
     for _ in range(30):
         yy, xy, xx = _roughness(power, fixes, time)
         time, last = (2 * math.pi * fixes * (xx + 2 * xy + yy)) ** (-1 / 3), time
-        if abs(time / last - 1) < 0.01 or time > 4 * widest.max() ** 2:
+        if abs(time / last - 1) < 0.02 or not least.min() < math.sqrt(time) < 2 * start.max():
             break
     common = 4 * math.pi * fixes * (xy + math.sqrt(xx * yy))
-    times = (np.array([yy / xx, xx / yy]) ** (3 / 4) / common) ** (1 / 3)
-    return np.asarray(np.minimum(np.sqrt(times), 1.1 * widest))
+    return np.asarray((np.array([yy / xx, xx / yy]) ** (3 / 4) / common) ** (1 / 6))
 
 
 def _roughness(power: Floats, fixes: int, time: float) -> Floats:
@@ -115,7 +119,7 @@ def _roughness(power: Floats, fixes: int, time: float) -> Floats:
         in_x = np.arange(order + 1)[:, np.newaxis]
         # Terms that are damped to nothing are left out, which is most of them.
         alive = squares[squares * times.min() < 40 + squares[1] * times.min()]
-        damping = np.exp(-np.outer(times, alive))
+        damping = np.exp(-np.outer(times, alive).clip(max=200))
         along_x, along_y = damping * alive**in_x, damping * alive ** (order - in_x)
         roughness = ((along_x @ power[: len(alive), : len(alive)]) * along_y).sum(axis=1) + 1e-9
         moments = np.array([math.prod(range(1, 2 * k, 2)) for k in range(order)])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from wildspeed.movement.display import Shown, fit_tables, shown
+from wildspeed.movement.display import Shown, fit_tables, shown, summary_rows
 from wildspeed.movement.fitted import WalkFit
 from wildspeed.movement.track import Track
 from wildspeed.tables import write_csv
@@ -20,9 +20,7 @@ def print_table(title: str, rows: Shown) -> None:
     from rich.text import Text
 
     # Text, so that brackets in users' names are not read as markup.
-    table = Table(
-        *(name.replace("_", " ") for name in rows[0]), box=box.SIMPLE_HEAD, pad_edge=False
-    )
+    table = Table(*rows[0], box=box.SIMPLE_HEAD, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:
@@ -43,7 +41,7 @@ def print_rows(title: str, rows: Rows, format_: str, columns: Sequence[str] = ()
 
 
 def print_fits(tracks: Sequence[Track], fits: Sequence[WalkFit]) -> None:
-    print_table("Tracks", shown((track.summary() for track in tracks), without=("start", "end")))
+    print_table("Tracks", summary_rows(tracks))
     for fit in fits:
         first = fit.rows()[0]
         den = f"{first['den_x']:.8g}, {first['den_y']:.8g}"

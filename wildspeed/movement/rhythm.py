@@ -9,6 +9,7 @@ from wildspeed.movement.frames import DataFrame, frame
 from wildspeed.movement.track import HOUR_S, IMMOBILE_M, Track, hour_of_day
 
 MEMORY_STEPS = (1, 2, 3, 5, 10, 20, 50)
+_FEWEST_MOVES = 20
 _MAX_SLOTS = 2**20
 
 
@@ -56,7 +57,7 @@ def memory(
     """For each range n, the mean cosine between a move and equation 14's vector.
 
     That vector is the sum of those from each of the last n fixes to the present one. 1 is
-    carrying straight on, 0 is no memory, and below 0 is turning back. NaN with no such moves.
+    carrying straight on, 0 is no memory, and below 0 is turning back. NaN with too few moves.
     """
     points, steps = track.points - track.points[0], track.steps
     totals = np.concatenate([[0], points.cumsum()])
@@ -69,5 +70,7 @@ def memory(
         past = n * points[fixes] - (totals[fixes] - totals[fixes - n])
         # An animal that has not left its last n fixes has no direction to remember.
         products = (steps[fixes] * past.conj())[np.abs(past) > immobile_m + 1e-3]
-        cosines.append((products.real / np.abs(products)).mean() if len(products) else np.nan)
+        cosines.append(
+            (products.real / np.abs(products)).mean() if len(products) >= _FEWEST_MOVES else np.nan
+        )
     return np.array(cosines)

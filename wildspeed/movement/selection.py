@@ -31,7 +31,9 @@ def rank_models(fit: WalkFit) -> DataFrame:
         {"model": name, "parameters": count, "log_likelihood": height, "aic": 2 * (count - height)}
         for name, count, height in _candidates(fit)
     )
-    return table.assign(delta_aic=table.aic - table.aic.min()).sort_values("aic", ignore_index=True)
+    return table.assign(delta_aic=table.aic - table.aic.min()).sort_values(
+        "aic", kind="stable", ignore_index=True
+    )
 
 
 def _candidates(fit: WalkFit) -> Iterator[tuple[str, int, float]]:
@@ -42,12 +44,15 @@ def _candidates(fit: WalkFit) -> Iterator[tuple[str, int, float]]:
         yield name, sum(free) + den_parameters, log_likelihood(counts, most_likely(counts, free))
 
     def split(name: str, groups: Ints) -> tuple[str, int, float]:
+        # Three weights would fit a handful of steps far too well, so those join the largest group.
+        moving = np.bincount(groups, ~fit.moves.immobile)
+        groups = np.where(moving[groups] < MIN_MOVES, moving.argmax(), groups)
         parts = [count_cells(cells[groups == group]) for group in np.unique(groups)]
         return name, 2 + 3 * len(parts), sum(map(_peak, parts))
 
     own = class_of(fit.moves, fit.den, fit.radii_m)
     yield split(f"full, {_classes(len(fit.radii_m))}", own)
-    for count in set(CLASS_COUNTS) - {len(fit.radii_m)}:
+    for count in sorted(set(CLASS_COUNTS) - {len(fit.radii_m)}):
         radii_m = class_radii_m(fit.track, fit.den, count)
         yield split(f"full, {_classes(count)}", class_of(fit.moves, fit.den, radii_m))
     with suppress(EstimateError):

@@ -178,25 +178,28 @@ class _Walkers:
 
     def _follow(self, choices: Ints, moves: Points) -> Points:
         """Turns each step's length in `moves` into the place after it."""
-        table, place, heading = self._choices, self._place, self._heading
-        radii_m = np.array(self._walk.radii_m, float)
-        remembers_rest = self._walk.after_rest == AfterRest.LOST
-        on_grid = self._walk.on_grid
+        place, heading, idle = self._place, self._heading, self._idle
+        radii_m, on_grid = np.array(self._walk.radii_m, float), self._walk.on_grid
+        by_class, by_rest = radii_m.size > 0, self._walk.after_rest == AfterRest.LOST
+        turn, from_den, pace = self._choices.turn, self._choices.from_den, self._pace
+        # Each call costs more than its arithmetic, and twice that if it must convert a type.
+        distance = np.zeros_like(place)
+        distance_m = distance.real
         for choice, move in zip(choices, moves, strict=True):
-            distance_m = np.abs(place)
-            if radii_m.size:
+            np.abs(place, distance_m)
+            if by_class:
                 choice += radii_m.searchsorted(distance_m)
-            if remembers_rest:
-                choice += self._idle
-                self._idle = self._idle_after[choice]
-            outward = _nearest_compass(place) if on_grid else place / distance_m
-            np.putmask(heading, table.from_den[choice], outward)
-            heading *= table.turn[choice]
+            if by_rest:
+                choice += idle
+                idle = self._idle_after[choice]
+            outward = _nearest_compass(place) if on_grid else place / distance
+            np.putmask(heading, from_den[choice], outward)
+            heading *= turn[choice]
             move *= heading
-            move *= self._pace[choice]
+            move *= pace[choice]
             move += place
             place = move
-        self._place = place
+        self._place, self._idle = place, idle
         return moves
 
 

@@ -60,10 +60,10 @@ def statistics_for(
         Statistic(
             "memory",
             "Fixes remembered",
-            "Mean cosine with the next move",
+            "Mean cosine",
             np.array(MEMORY_STEPS),
-            lambda track: np.nan_to_num(memory(track, immobile_m=fit.immobile_m)),
-            lambda runs, real: np.abs(runs - real).mean(axis=1),
+            lambda track: memory(track, immobile_m=fit.immobile_m),
+            _difference,
             log_axes="x",
         ),
         Statistic(
@@ -76,11 +76,20 @@ def statistics_for(
             log_axes="y",
         ),
         Statistic(
+            "smoothed range",
+            "Isopleth (%), by the reference rule",
+            "Area (km²)",
+            np.array(ISOPLETHS),
+            lambda track: kernel_range(track.xy_m, "reference").areas_km2(),
+            _log_ratio,
+            log_axes="y",
+        ),
+        Statistic(
             "dilated path",
             "Radius (m)",
             "Area (km²)",
             radii_m,
-            lambda track: dilated_areas_km2(track, radii_m.tolist()),
+            lambda track: dilated_areas_km2(track, radii_m.tolist(), rough=True),
             _log_ratio,
             log_axes="y",
         ),
@@ -131,6 +140,12 @@ def _mobile_observers(
 
 def _share_misplaced(runs: Floats, real: Floats) -> Floats:
     return np.asarray(np.abs(runs - real).sum(axis=1) / np.maximum((runs + real).sum(axis=1), 1))
+
+
+def _difference(runs: Floats, real: Floats) -> Floats:
+    """Over the points that both curves have."""
+    differences = np.abs(runs - real)
+    return np.asarray(np.nansum(differences, axis=1) / np.isfinite(differences).sum(axis=1).clip(1))
 
 
 def _log_ratio(runs: Floats, real: Floats) -> Floats:

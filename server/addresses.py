@@ -1,0 +1,72 @@
+"""Brokers' URLs, and the sockets that the server listens on."""
+
+import ipaddress
+import socket
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
+
+from server.folder import DEFAULT_MQTT_PORT
+from wildspeed.errors import WildspeedError
+
+DEFAULT_PORTS = {"mqtt": DEFAULT_MQTT_PORT, "mqtts": 8883}
+BACKLOG = 2048  # a whole fleet reconnects at once after a restart
+
+
+@dataclass(frozen=True)
+class BrokerAddress:
+    host: str
+    port: int
+    tls: bool
+    user: str | None = None
+    password: str | None = None
+
+    @classmethod
+    def parse(cls, url: str) -> "BrokerAddress":
+        try:
+            parts = urlsplit(url)
+            port = parts.port or DEFAULT_PORTS[parts.scheme]
+            if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
+                raise KeyError(url)
+        except (KeyError, ValueError) as error:
+            raise WildspeedError(
+                f"{url.rpartition('@')[2]!r} is not a broker's address. "
+                "Give mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS."
+            ) from error
+        user, password = (text and unquote(text) for text in (parts.username, parts.password))
+        return cls(parts.hostname, port, parts.scheme == "mqtts", user, password)
+
+    @property
+    def url(self) -> str:
+        """Without the credentials."""
+        return build_url("mqtt", self.host, self.port, tls=self.tls)
+
+
+def build_url(scheme: str, host: str, port: int, *, tls: bool) -> str:
+    return f"{scheme}{'s' if tls else ''}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def dialled_host(listening_host: str) -> str:
+    """How others reach a listener, which may be on every address of this computer."""
+    return socket.gethostname() if listening_host in ("0.0.0.0", "::") else listening_host
+
+
+def listen(host: str, port: int, option: str) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise WildspeedError(
+            f"Cannot listen on {host}, port {port}: {cause}. "
+            f"Stop the program that uses it, or choose another with {option}."
+        ) from error
+    # Connections inherit this. Without it a small answer can wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,144 @@
+"""Routes for calibrations: fitting one to clicked marks, storing it, and drawing its grid."""
+
+from collections import defaultdict
+from contextlib import suppress
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated, Any
+
+from msgspec import Meta, Struct
+from sqlalchemy import select
+
+from server.api.calls import Call, route
+from server.errors import NotFoundError
+from server.store.intake import put_records
+from server.store.layers import load_calibration
+from server.store.packing import tag, unpack
+from server.store.tables import context
+from wildspeed.errors import CalibrationError
+from wildspeed.records import CalibrationRecord
+from wildspeed.records.passage import Metres
+from wildspeed.records.track import Pixels, Side
+
+if TYPE_CHECKING:
+    from calibration.model import Calibration
+
+MAX_MARKS = 1000
+
+
+class Mark(Struct):
+    image: str
+    u: Pixels
+    v: Pixels
+    height_m: Metres
+    distance_m: Metres | None = None
+
+
+class ControlPoint(Struct):
+    u: Pixels
+    v: Pixels
+    x_m: Metres
+    y_m: Metres
+
+
+class Marked(Struct, kw_only=True, tag_field="method"):
+    size_px: tuple[Side, Side]
+    hfov_deg: float | None = None
+
+
+class Poles(Marked, kw_only=True, tag="poles"):
+    marks: Annotated[list[Mark], Meta(min_length=1, max_length=MAX_MARKS)]
+
+
+class Points(Marked, kw_only=True, tag="points"):
+    points: Annotated[list[ControlPoint], Meta(min_length=1, max_length=MAX_MARKS)]
+
+
+class Upload(Struct):
+    document: dict[str, Any]
+
+
+def fit(call: Call) -> object:
+    from calibration.lens import lens_from_hfov
+    from calibration.points import fit_points
+    from calibration.pole_marks import gather_poles
+    from calibration.poles import fit_poles
+    from calibration.verdict import judge
+
+    asked: Poles | Points = call.parse(Poles | Points)
+    lens = None if asked.hfov_deg is None else lens_from_hfov(asked.size_px, asked.hfov_deg)
+    if isinstance(asked, Poles):
+        rows = [(m.image, (m.u, m.v), m.height_m, m.distance_m) for m in asked.marks]
+        names, pixels_px, heights_m, taped_m = zip(*rows, strict=True)
+        fitted = fit_poles(gather_poles(names, pixels_px, heights_m, asked.size_px, taped_m), lens)
+    else:
+        pixels = [(point.u, point.v) for point in asked.points]
+        fitted = fit_points(pixels, [(p.x_m, p.y_m) for p in asked.points], asked.size_px, lens)
+    return _in_full(fitted.calibration) | {"verdict": judge(fitted)}
+
+
+def store_calibration(call: Call) -> object:
+    from calibration.model import Calibration
+
+    upload = CalibrationRecord(id="file", document=call.parse(Upload).document)
+    calibration = Calibration.from_document(Calibration.from_record(upload).document)
+    described = _in_full(calibration)
+    put_records(call.store, [calibration.to_record()])
+    return described
+
+
+def list_calibrations(call: Call) -> object:
+    from calibration.model import Calibration
+
+    users = defaultdict(list)
+    for name, place in call.backend.mirror.view().context.places.items():
+        users[place.deployment.calibration_id].append(name)
+    query = select(context.c.original).where(context.c.kind == tag(CalibrationRecord))
+    with call.store.reading() as connection:
+        stored = connection.scalars(query.order_by(context.c.change.desc())).all()
+    listed = []
+    for record in (unpack(packed, CalibrationRecord) for packed in stored):
+        # A newer unit's calibration is kept, but this release cannot use it.
+        with suppress(CalibrationError):
+            listed.append(
+                _in_brief(Calibration.from_record(record)) | {"deployments": users[record.id]}
+            )
+    return {"calibrations": listed}
+
+
+def show_calibration(call: Call) -> object:
+    with call.store.reading() as connection:
+        calibration = load_calibration(connection, call.path["id"])
+    if calibration is None:
+        raise NotFoundError(f"There is no calibration {call.path['id']}.")
+    return _in_full(calibration)
+
+
+def _in_brief(calibration: "Calibration") -> dict[str, Any]:
+    names = ("id", "size_px", "camera_height_m", "scale_relative_se")
+    return {name: getattr(calibration, name) for name in names}
+
+
+def _in_full(calibration: "Calibration") -> dict[str, Any]:
+    from calibration.overlay import _range_labels as range_labels
+    from calibration.overlay import grid_lines
+
+    lines = grid_lines(calibration)
+    values_m = sorted({line.value_m for line in lines if line.axis == "y"})
+    grid = {
+        "spacing_m": min((round(b - a, 6) for a, b in pairwise(values_m)), default=None),
+        "lines": [line.points_px for line in lines],
+        "labels": [{"text": f"{m:g} m", "pixel": pixel} for m, pixel in range_labels(calibration)],
+    }
+    return _in_brief(calibration) | {
+        "grid": grid,
+        "verdict": None,
+        "document": calibration.document,
+    }
+
+
+ROUTES = [
+    route("GET", "/api/calibrations", list_calibrations),
+    route("POST", "/api/calibrations", store_calibration),
+    route("POST", "/api/calibrations/fit", fit),
+    route("GET", "/api/calibrations/{id}", show_calibration),
+]

@@ -1,0 +1,69 @@
+"""Letting a unit in, and shutting it out."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from server import mosquitto
+from server.addresses import BrokerAddress
+from server.folder import DataFolder
+from server.store import Store
+from server.store.units import add_unit, revoke_unit
+from wildspeed.errors import WildspeedError
+from wildspeed.files import write_whole
+from wildspeed.records.unit_file import UnitFile, UnitName
+from wildspeed.zones import parse_zone
+
+
+@contextmanager
+def enrolling(
+    folder: DataFolder, store: Store, name: str, broker: str | None, timezone: str | None
+) -> Iterator[dict[str, Any]]:
+    """The settings for UNIT.toml. The unit is enrolled only if they are safely handed over."""
+    try:
+        msgspec.convert(name, UnitName)
+    except msgspec.ValidationError as error:
+        raise WildspeedError(
+            f"{name!r} cannot be a unit's name. Use up to 64 letters, digits, dots, hyphens and "
+            "underscores, starting with a letter or digit."
+        ) from error
+    if timezone:
+        parse_zone(timezone)
+    address = BrokerAddress.parse(broker or folder.settings().broker)
+    own_authority = address.tls and folder.tls_authority.is_file()
+    with store.writing() as transaction:
+        unit = UnitFile(
+            name=name,
+            broker=address.url,
+            password=add_unit(transaction, name),
+            ca_certificate=folder.tls_authority.read_text("ascii") if own_authority else None,
+        )
+        yield msgspec.to_builtins(unit) | ({"timezone": timezone} if timezone else {})
+        # Within the transaction, whose lock keeps two enrolments from writing the file at once.
+        mosquitto.update_passwords(folder, transaction.connection)
+
+
+def revoke(folder: DataFolder, store: Store, name: str) -> None:
+    with store.writing() as transaction:
+        revoke_unit(transaction, name)
+        mosquitto.update_passwords(folder, transaction.connection)
+
+
+def write_unit_file(path: Path, settings: dict[str, Any]) -> None:
+    """A unit that is enrolled again keeps the other settings in its file."""
+    former: dict[str, Any] = {}
+    if path.is_file():
+        with suppress(tomllib.TOMLDecodeError, UnicodeDecodeError):
+            former = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    kept = former if former.get("name") == settings["name"] else {}
+    kept.pop("ca_certificate", None)
+    write_whole(path, unit_file_text(kept | settings).encode(), private=True)
+
+
+def unit_file_text(settings: dict[str, Any]) -> str:
+    return tomli_w.dumps(settings, multiline_strings=True)

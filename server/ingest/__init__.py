@@ -1,0 +1,1 @@
+"""From MQTT messages to committed records and their acknowledgements."""

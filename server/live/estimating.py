@@ -1,0 +1,98 @@
+"""Estimates from the mirror, by the same code as `wildspeed estimate`, and their charts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from server.live.filters import Filters
+from server.live.mirror import View
+from server.store.facts import ACTIVE_COVARIATES
+from wildspeed import estimates
+from wildspeed.arrays import Bools
+from wildspeed.estimates import Activity, SpeciesEstimate, Speed, Survey
+
+# A passage is influential if leaving it out would move its species' speed by this share.
+INFLUENTIAL_CHANGE = 0.02
+_FOR_REVIEW_ONLY = ("reviewed", "label_confidence")
+
+
+@dataclass(frozen=True)
+class Fit:
+    version: int
+    # For each species, its part of the overview.
+    species: list[dict[str, Any]]
+    influential: list[int]
+    warnings: tuple[str, ...]
+
+
+def to_survey(view: View, filters: Filters, chosen: Bools) -> Survey:
+    whole, columns = chosen.all(), {}
+    for name, array in view.facts.arrays.items():
+        if name in _FOR_REVIEW_ONLY or (name in ACTIVE_COVARIATES and np.isnan(array).all()):
+            continue
+        columns[name] = array if whole else array[chosen]
+        if (labels := view.facts.labels.get(name)) is not None:
+            categories = pd.Index(labels, dtype=object)
+            columns[name] = pd.Categorical.from_codes(columns[name], categories, validate=False)
+    deployments = [place.deployment for place in view.context.places.values()]
+    # Some statuses are only a part of the encounters, so they give no trap rate.
+    efforts = () if filters.statuses else filters.efforts(view)
+    return Survey.from_columns(columns, [*deployments, *efforts])
+
+
+def fit_view(view: View, filters: Filters, target_cv: float) -> Fit:
+    chosen = filters.passages(view)
+    result = estimates.estimate(to_survey(view, filters, chosen), target_cv=target_cv)
+    rows = [row for each in result if each.speed for row in _influential_rows(each)]
+    influential = np.flatnonzero(chosen)[rows].tolist()
+    return Fit(view.version, [_describe(each) for each in result], influential, result.warnings)
+
+
+def _influential_rows(each: SpeciesEstimate) -> list[int]:
+    ranked = each.influential()
+    return list(ranked.index[ranked["change"].abs() >= INFLUENTIAL_CHANGE])
+
+
+def _describe(each: SpeciesEstimate) -> dict[str, Any]:
+    speed, more = each.speed, each.more_passages_needed
+    return {
+        "species": each.species,
+        "passages": each.n_speed + each.n_left_out,
+        "estimate": each.row(),
+        "warnings": each.warnings,
+        **(_speed_chart(speed) if speed else {"histogram": [], "curves": None}),
+        "convergence": each.running().to_dict("records") if speed else [],
+        "activity": _activity_chart(each.activity) if isinstance(each.activity, Activity) else None,
+        "precision": {
+            "target": each.settings.target_cv,
+            "relative_se": speed.cv if speed else None,
+            "n_needed": None if more is None else each.n_speed + more,
+        },
+    }
+
+
+def _speed_chart(speed: Speed) -> dict[str, Any]:
+    histogram = estimates.speed_histogram(speed)
+    edges_m_s = histogram.edges_m_s
+    per_density = speed.n * np.log(edges_m_s[1] / edges_m_s[0])
+    bins = zip(edges_m_s, edges_m_s[1:], histogram.density * per_density, strict=False)
+    curves = {name: density * per_density for name, density in histogram.fitted.items()}
+    return {
+        "histogram": [
+            {"low_m_s": low, "high_m_s": high, "count": round(n)} for low, high, n in bins
+        ],
+        "curves": {"speed_m_s": histogram.grid_m_s, **curves},
+    }
+
+
+def _activity_chart(activity: Activity) -> dict[str, Any]:
+    curve = activity.curve
+    return {
+        "hour": curve.hours,
+        "density": curve.density,
+        "low": curve.low,
+        "high": curve.high,
+        "counts": activity.histogram.reshape(24, -1).sum(axis=1).round(1),
+    }

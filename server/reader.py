@@ -1,0 +1,59 @@
+"""A server's data folder as input to `estimate` and `export`, with its edits applied."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import pandas as pd
+from sqlalchemy import select
+
+from server.folder import DataFolder, is_data_folder
+from server.live.estimating import to_survey
+from server.live.filters import Filters
+from server.live.mirror import Mirror
+from server.live.places import Places
+from server.store import open_store
+from server.store.deriving import count_passages, current_passages
+from server.store.packing import tag, unpack
+from server.store.tables import context, facts
+from wildspeed.estimates import Survey
+from wildspeed.records import CalibrationRecord, Record
+
+
+def accepts(path: Path) -> bool:
+    return is_data_folder(path)
+
+
+def read_survey(path: Path) -> Survey:
+    """From the narrow table of facts, so that no track has to be decoded."""
+    folder = DataFolder.open(path)
+    with open_store(folder) as store:
+        view = Mirror(store).view()
+        query = select(*facts.c["passage_id", "individual", "covariates"]).order_by(facts.c.number)
+        with store.reading() as connection:
+            rows = connection.execute(query.limit(len(view))).all()
+    survey = to_survey(view, Filters(), Filters().passages(view))
+    covariates = {
+        at: msgspec.json.decode(row.covariates) for at, row in enumerate(rows) if row.covariates
+    }
+    further = pd.DataFrame.from_dict(covariates, orient="index").reindex(range(len(rows)))
+    further["passage_id"] = [row.passage_id for row in rows]
+    further["individual"] = pd.Categorical([row.individual for row in rows])
+    passages = survey.passages.join(further.drop(columns=survey.passages.columns, errors="ignore"))
+    warnings = ("These data are simulated.",) if folder.simulation() else ()
+    return replace(survey, passages=passages, warnings=warnings)
+
+
+def read_records(path: Path) -> Iterator[Record]:
+    """Deployments, calibrations and effort, then the passages in order of arrival."""
+    with open_store(DataFolder.open(path)) as store:
+        count, places = count_passages(store), Places()
+        query = select(context.c.original).where(context.c.kind == tag(CalibrationRecord))
+        with store.reading() as connection:
+            places.read_changes(connection, 0)
+            calibrations = connection.scalars(query).all()
+        yield from (place.deployment for place in places.context.places.values())
+        yield from (unpack(packed, CalibrationRecord) for packed in calibrations)
+        yield from places.context.efforts
+        yield from current_passages(store, range(count))

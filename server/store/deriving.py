@@ -1,0 +1,114 @@
+"""Keeping each passage's current form, and its row of facts, in step with the layers."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
+
+from server.store.database import Store, Transaction
+from server.store.edits import PassageEdit, Review
+from server.store.facts import facts_row
+from server.store.layers import Layers
+from server.store.packing import pack, unpack
+from server.store.tables import edit_targets, edits, facts, passages
+from wildspeed.records import Exclusion, Passage
+
+PASSAGES_AT_ONCE = 500
+
+_passage_edits: msgspec.json.Decoder[PassageEdit] = msgspec.json.Decoder(PassageEdit)
+_current = func.coalesce(passages.c.current, passages.c.original)
+
+
+@dataclass(frozen=True, slots=True)
+class Filed:
+    """An original, and where the store has put it."""
+
+    number: int
+    passage: Passage
+    deployment: str
+    owner: str | None
+    superseded: bool = False
+
+
+def derive(transaction: Transaction, originals: Sequence[Filed], edited: Collection[str]) -> None:
+    """Write the current forms of stored passages, of which only the `edited` can have edits."""
+    if not originals:
+        return
+    layers = Layers(transaction.connection)
+    own_edits = _own_edits(transaction.connection, edited)
+    changed, rows = [], []
+    for filed in originals:
+        own = own_edits.get(filed.passage.id, [])
+        passage = filed.passage
+        if filed.superseded:
+            passage = replace(passage, exclusion=Exclusion.SUPERSEDED)
+        passage = layers.passage(passage, filed.deployment, filed.owner, own)
+        packed = None if passage is filed.passage else pack(passage)
+        if packed or filed.passage.id in edited:
+            changed.append({"which": filed.number, "current": packed})
+        row = facts_row(passage, reviewed=any(isinstance(edit, Review) for edit in own))
+        rows.append(row | {"number": filed.number, "change": transaction.change})
+    if changed:
+        write = update(passages).where(passages.c.number == bindparam("which"))
+        transaction.connection.execute(write, changed)
+    transaction.upsert(facts, rows)
+
+
+def derive_again(transaction: Transaction, numbers: Sequence[int]) -> None:
+    for part in _parts(numbers):
+        rows = transaction.connection.execute(select(passages).where(passages.c.number.in_(part)))
+        originals = [
+            Filed(
+                row.number, unpack(row.original, Passage), row.deployment, row.owner, row.superseded
+            )
+            for row in rows
+        ]
+        derive(transaction, originals, {filed.passage.id for filed in originals})
+
+
+def find_numbers(connection: Connection, *conditions: ColumnElement[bool]) -> Sequence[int]:
+    query = select(passages.c.number).where(*conditions).order_by(passages.c.number)
+    return connection.execute(query).scalars().all()
+
+
+def next_number(connection: Connection) -> int:
+    """Numbers are dense and in order of arrival, so that they can index arrays."""
+    return connection.scalar(select(func.max(passages.c.number) + 1)) or 0
+
+
+def count_passages(store: Store) -> int:
+    with store.reading() as connection:
+        return next_number(connection)
+
+
+def current_passages(store: Store, numbers: Iterable[int]) -> Iterator[Passage]:
+    """In the order given. No connection is held between parts, however slow the caller."""
+    for part in _parts(numbers):
+        with store.reading() as connection:
+            query = select(passages.c.number, _current).where(passages.c.number.in_(part))
+            packed = dict(connection.execute(query).all())
+        yield from (unpack(packed[number], Passage) for number in part)
+
+
+def _parts(numbers: Iterable[int]) -> Iterator[list[int]]:
+    remaining = map(int, numbers)
+    while part := list(islice(remaining, PASSAGES_AT_ONCE)):
+        yield part
+
+
+def _own_edits(connection: Connection, ids: Collection[str]) -> dict[str, list[PassageEdit]]:
+    found: dict[str, list[PassageEdit]] = defaultdict(list)
+    if ids:
+        query = (
+            select(edit_targets.c.passage_id, edits.c.body)
+            .join(edits, edits.c.id == edit_targets.c.edit_id)
+            .where(edit_targets.c.passage_id.in_(ids), ~edits.c.undone)
+            .order_by(edits.c.id)
+        )
+        for passage_id, body in connection.execute(query):
+            found[passage_id].append(_passage_edits.decode(body))
+    return found

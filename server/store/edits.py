@@ -1,0 +1,74 @@
+"""The kinds of edit. Each is stored as it is here, and laid over the originals in order."""
+
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from wildspeed.records import Exclusion, Track
+from wildspeed.records.base import RecordId, Seconds, Text
+
+MAX_REVIEWED_AT_ONCE = 10_000
+
+Name = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"\A[^\x00]*\Z")]
+
+
+class BaseEdit(
+    Struct,
+    frozen=True,
+    kw_only=True,
+    omit_defaults=True,
+    forbid_unknown_fields=True,
+    tag_field="kind",
+):
+    """A field that is UNSET leaves the value beneath it alone; None clears it."""
+
+
+class Review(BaseEdit, frozen=True, kw_only=True, tag="review"):
+    passages: Annotated[list[RecordId], Meta(max_length=MAX_REVIEWED_AT_ONCE)]
+    species: Text | UnsetType | None = UNSET
+    exclusion: Exclusion | UnsetType | None = UNSET
+
+
+class Retrack(BaseEdit, frozen=True, kw_only=True, tag="positions"):
+    """The whole track, so that it keeps its meaning if the original is replaced."""
+
+    passage: RecordId
+    track: Track
+
+
+class Recalibration(BaseEdit, frozen=True, kw_only=True, tag="calibration"):
+    deployment: Text
+    calibration_id: RecordId
+
+
+class ClockCorrection(BaseEdit, frozen=True, kw_only=True, tag="clock"):
+    deployment: Text
+    shift_s: Annotated[float, Meta(ge=-5e9, le=5e9)]
+    utc_offset_s: Annotated[int, Meta(ge=-50_400, le=50_400)] | None = None
+    only_untrusted: bool | None = None
+
+
+class Details(BaseEdit, frozen=True, kw_only=True, tag="details"):
+    deployment: Text
+    site: Text | UnsetType | None = UNSET
+    latitude_deg: Annotated[float, Meta(ge=-90, le=90)] | UnsetType | None = UNSET
+    longitude_deg: Annotated[float, Meta(ge=-180, le=180)] | UnsetType | None = UNSET
+    habitat: Text | UnsetType | None = UNSET
+    baited: bool | UnsetType = UNSET
+    on_trail: bool | UnsetType = UNSET
+
+
+class Split(BaseEdit, frozen=True, kw_only=True, tag="move"):
+    """The camera was moved: later records belong to another deployment."""
+
+    deployment: Text
+    name: Name
+    # Before any clock correction, so that a later one leaves the same passages on each side.
+    at_unix_s: Seconds
+    # The calibration of the old view, which would give wrong speeds in the new one.
+    stale_calibration_id: RecordId | None = None
+
+
+PassageEdit = Review | Retrack
+DeploymentEdit = Recalibration | ClockCorrection | Details | Split
+Edit = PassageEdit | DeploymentEdit

@@ -1,0 +1,235 @@
+"""Originals with the edits laid over them: what the survey now says."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
+from sqlalchemy import Connection, select
+
+from server.store.edits import (
+    ClockCorrection,
+    DeploymentEdit,
+    Details,
+    PassageEdit,
+    Recalibration,
+    Retrack,
+    Review,
+    Split,
+)
+from server.store.packing import tag, unpack
+from server.store.tables import context, edits
+from wildspeed.errors import CalibrationError
+from wildspeed.records import (
+    UNLABELLED,
+    CalibrationRecord,
+    Clock,
+    ClockSync,
+    Deployment,
+    Effort,
+    Label,
+    Passage,
+    Status,
+    stable_id,
+)
+
+if TYPE_CHECKING:
+    from calibration.model import Calibration
+
+REVIEW_SOURCE = "review"
+
+Kind = TypeVar("Kind", bound=DeploymentEdit)
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """The deployments that a camera had been through by some time, the latest last."""
+
+    names: tuple[str, ...]
+    splits: tuple[Split, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.names[-1]
+
+
+def boot_key(boot_id: str) -> str:
+    return stable_id("boot", boot_id)
+
+
+def awaited_boot(clock: Clock) -> str | None:
+    """The key of the boot whose ClockSync would date this clock."""
+    return boot_key(clock.boot_id) if clock.boot_id and not clock.trusted else None
+
+
+def load_calibration(connection: Connection, calibration_id: str | None) -> "Calibration | None":
+    from calibration.model import Calibration
+
+    query = select(context.c.original).where(
+        context.c.kind == tag(CalibrationRecord), context.c.id == calibration_id
+    )
+    packed = connection.execute(query).scalar()
+    return Calibration.from_record(unpack(packed, CalibrationRecord)) if packed else None
+
+
+class Layers:
+    """The deployments' edits as they stand, for the length of one transaction."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._edits: dict[str, list[DeploymentEdit]] = defaultdict(list)
+        self._syncs: dict[str, list[tuple[str | None, ClockSync]]] = {}
+        self._calibrations: dict[str | None, Calibration | None] = {}
+        query = select(edits.c.body).where(edits.c.family.is_not(None), ~edits.c.undone)
+        for body in connection.execute(query.order_by(edits.c.id)).scalars():
+            edit = _deployment_edits.decode(body)
+            self._edits[edit.deployment].append(edit)
+        self._origins = {split.name: split for split in self.of_kind(Split, *self._edits)}
+
+    def of_kind(self, kind: type[Kind], *names: str) -> list[Kind]:
+        found = (edit for name in names for edit in self._edits.get(name, ()))
+        return [edit for edit in found if isinstance(edit, kind)]
+
+    def passage(
+        self, passage: Passage, deployment: str, owner: str | None, own: Sequence[PassageEdit]
+    ) -> Passage:
+        """The very same object where nothing changes it."""
+        untouched = not own and deployment not in self._edits and not awaited_boot(passage.clock)
+        if untouched and deployment == passage.deployment:
+            return passage
+        clock = self._synced(passage.clock, owner)
+        where = self.whereabouts(deployment, clock.unix_s(passage.start_s))
+        passage = replace(passage, deployment=where.name, clock=self._corrected(clock, where))
+        for edit in own:
+            if isinstance(edit, Review):
+                passage = _reviewed(passage, edit)
+        return self._measured(passage, where, [edit for edit in own if isinstance(edit, Retrack)])
+
+    def efforts(self, effort: Effort, deployment: str, owner: str | None) -> Iterator[Effort]:
+        """The interval, in one piece for each deployment that it touches."""
+        clock = self._synced(effort.clock, owner)
+        zero_s, start_s = clock.unix_s(0), effort.start_s
+        where = self.whereabouts(deployment, clock.unix_s(start_s))
+        ends_s = [] if zero_s is None else sorted(self._split_times(deployment))
+        for end_unix_s in ends_s:
+            assert zero_s is not None
+            if start_s < end_unix_s - zero_s < effort.end_s:
+                yield self._piece(effort, clock, where, start_s, end_unix_s - zero_s)
+                start_s, where = end_unix_s - zero_s, self.whereabouts(deployment, end_unix_s)
+        yield self._piece(effort, clock, where, start_s, effort.end_s)
+
+    def deployment(self, deployment: Deployment) -> Deployment:
+        for edit in self.of_kind(Details, deployment.name):
+            given = {k: v for k, v in msgspec.structs.asdict(edit).items() if v is not UNSET}
+            covariates = deployment.covariates | (
+                {"habitat": given.pop("habitat")} if "habitat" in given else {}
+            )
+            del given["deployment"]
+            kept = {name: value for name, value in covariates.items() if value is not None}
+            deployment = replace(deployment, **given, covariates=kept)
+        for recalibration in self.of_kind(Recalibration, deployment.name):
+            deployment = replace(deployment, calibration_id=recalibration.calibration_id)
+        return deployment
+
+    def whereabouts(self, deployment: str, unix_s: float | None) -> Whereabouts:
+        where = Whereabouts((deployment,))
+        while unix_s is not None:
+            splits = self.of_kind(Split, where.name)
+            passed = [s for s in splits if s.at_unix_s <= unix_s and s.name not in where.names]
+            if not passed:
+                break
+            split = max(passed, key=lambda split: split.at_unix_s)
+            where = Whereabouts((*where.names, split.name), (*where.splits, split))
+        return where
+
+    def lineage(self, name: str) -> Whereabouts:
+        """How a deployment came about: by itself, or through moves."""
+        where = Whereabouts((name,))
+        while (split := self._origins.get(where.names[0])) and split not in where.splits:
+            where = Whereabouts((split.deployment, *where.names), (split, *where.splits))
+        return where
+
+    def correction(self, where: Whereabouts) -> ClockCorrection | None:
+        """A camera takes its clock along when it moves."""
+        return next(reversed(self.of_kind(ClockCorrection, *where.names)), None)
+
+    def _split_times(self, deployment: str) -> set[float]:
+        times_s, names = set(), [deployment]
+        for name in names:
+            splits = self.of_kind(Split, name)
+            times_s |= {split.at_unix_s for split in splits}
+            names += [split.name for split in splits if split.name not in names]
+        return times_s
+
+    def _piece(
+        self, effort: Effort, clock: Clock, where: Whereabouts, start_s: float, end_s: float
+    ) -> Effort:
+        clock = self._corrected(clock, where)
+        piece_id = effort.id if start_s == effort.start_s else stable_id(effort.id, start_s)
+        return replace(
+            effort, id=piece_id, deployment=where.name, clock=clock, start_s=start_s, end_s=end_s
+        )
+
+    def _synced(self, clock: Clock, owner: str | None) -> Clock:
+        if (boot := awaited_boot(clock)) is None:
+            return clock
+        if boot not in self._syncs:
+            query = select(context.c.owner, context.c.original).where(
+                context.c.subject == boot, context.c.kind == tag(ClockSync)
+            )
+            rows = self._connection.execute(query.order_by(context.c.change.desc()))
+            self._syncs[boot] = [(sender, unpack(packed, ClockSync)) for sender, packed in rows]
+        for sender, sync in self._syncs[boot]:
+            if sender == owner or None in (sender, owner):
+                return replace(clock, zero_unix_s=sync.zero_unix_s, trusted=True)
+        return clock
+
+    def _corrected(self, clock: Clock, where: Whereabouts) -> Clock:
+        edit = self.correction(where)
+        if edit is None or (edit.only_untrusted and clock.trusted):
+            return clock
+        return replace(
+            clock,
+            correction_s=clock.correction_s + edit.shift_s,
+            utc_offset_s=clock.utc_offset_s if edit.utc_offset_s is None else edit.utc_offset_s,
+            trusted=True,
+        )
+
+    def _measured(self, passage: Passage, where: Whereabouts, tracks: Sequence[Retrack]) -> Passage:
+        stale = {split.stale_calibration_id for split in where.splits} - {None}
+        applied = self.of_kind(Recalibration, where.name)
+        track = tracks[-1].track if tracks else passage.track
+        if track is None or not (tracks or applied or passage.calibration_id in stale):
+            return passage
+        from calibration.measure import measure
+
+        calibration_id = passage.calibration_id
+        if calibration_id in stale:
+            # The camera's knock, and the realignment for it, were relative to the old view.
+            fault = None if track.fault == Status.CAMERA_MOVED else track.fault
+            calibration_id, track = None, replace(track, realignment=None, fault=fault)
+        calibration_id = applied[-1].calibration_id if applied else calibration_id
+        if calibration_id not in self._calibrations:
+            self._calibrations[calibration_id] = load_calibration(self._connection, calibration_id)
+        passage = replace(passage, track=track)
+        try:
+            return measure(passage, self._calibrations[calibration_id])
+        except CalibrationError:
+            # The camera's pictures have changed shape, so it no longer has that view.
+            return measure(passage, None)
+
+
+_deployment_edits: msgspec.json.Decoder[DeploymentEdit] = msgspec.json.Decoder(DeploymentEdit)
+
+
+def _reviewed(passage: Passage, review: Review) -> Passage:
+    if review.species is not UNSET:
+        species = (review.species or "").strip()
+        label = Label(species=species, source=REVIEW_SOURCE)
+        passage = replace(passage, label=None if species in ("", UNLABELLED) else label)
+    if review.exclusion is not UNSET:
+        passage = replace(passage, exclusion=review.exclusion)
+    return passage

@@ -5,6 +5,7 @@ lingered. Views from other times show what lies behind it.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 
 import cv2
@@ -26,8 +27,8 @@ class View:
     """What a stretch of frames usually shows."""
 
     levels: Image
-    # Each cell's usual difference between frames. One frame alone has none.
-    unrest: Image | None
+    # How far each pixel's neighbourhood ranged. One frame alone cannot tell.
+    sway: Image | None
     infrared: bool | None
 
 
@@ -39,19 +40,22 @@ class Summary:
     @classmethod
     def of(cls, pictures: list[Image], infrared: bool | None) -> "Summary":
         chosen = np.linspace(0, len(pictures) - 1, min(len(pictures), MAX_SAMPLES)).round()
-        middle = pictures[int(chosen[len(chosen) // 2])]
         samples = [pictures[int(index)] for index in chosen]
-        samples = [each if each is middle else comparison.relit(each, middle) for each in samples]
+        middle = samples[len(samples) // 2]
         if len(samples) == 1:
             return cls(View(middle, None, infrared), samples)
+        samples = [each if each is middle else comparison.relit(each, middle) for each in samples]
         usual = median_picture(samples) if len(samples) > 2 else middle
-        return cls(View(usual, comparison.unrest(list(pairwise(samples))), infrared), samples)
+        sway = cv2.blur(reduce(np.maximum, samples) - reduce(np.minimum, samples), (5, 5))
+        return cls(View(usual, sway, infrared), samples)
 
 
 @dataclass(frozen=True)
 class Background:
     levels: Image
-    threshold: Image  # of `comparison.change`
+    # The least `comparison.change` that is more than noise, and that is more than wind as well.
+    threshold: Image
+    wind_threshold: Image
     scene: Box
 
 
@@ -59,42 +63,51 @@ def build_background(own: Summary, others: list[View], occupied: list[Box]) -> B
     """`occupied` are the places where animals are known to be, though they may not move."""
     usual = own.view.levels
     scene = scene_box(usual)
-    noise = _noise(own.view, others)
+    noise = comparison.noise_cells(list(pairwise(own.samples)) or [(usual, usual)])
     threshold = comparison.threshold(noise, usual)
+    wind = _wind(own.view, others)
     if others:
         empty = _consensus(others, usual)
-        staleness = comparison.without_animals(comparison.unrest([(empty, usual)]))
+        staleness = comparison.noise_cells([(empty, usual)])
         stale_threshold = comparison.threshold(np.maximum(noise, staleness), usual)
     else:
         empty, stale_threshold = guess_empty_view(own.samples, usual, threshold, scene), threshold
     if len(own.samples) == 1:
         threshold = stale_threshold
-    levels, restless = usual.copy(), threshold.copy()
-    for blob in find_blobs(comparison.change(usual, empty), stale_threshold, scene):
-        if _is_animal(blob, own, empty, threshold, occupied):
-            margin_px = 2 + int(0.15 * blob.area_px**0.5)
-            box = blob.box.grown(margin_px).within(scene)
-            mask = cv2.dilate(blob.mask_over(box), square(2 * margin_px + 1)) > 0
+    levels, patched_threshold = usual.copy(), threshold.copy()
+    change = comparison.change(usual, empty)
+    for blob in find_blobs(change, stale_threshold, np.maximum(stale_threshold, wind), scene):
+        body = _without_strands(blob)
+        if body and _is_animal(body, own, empty, threshold, occupied):
+            margin_px = 2 + int(0.15 * body.area_px**0.5)
+            box = Box.around([body.box, body.box.grown(margin_px).within(scene)])
+            mask = cv2.dilate(body.mask_over(box), square(2 * margin_px + 1)) > 0
             np.copyto(levels[box.slices], empty[box.slices], where=mask)
-            np.copyto(restless[box.slices], stale_threshold[box.slices], where=mask)
-    return Background(levels, restless, scene)
+            np.copyto(patched_threshold[box.slices], stale_threshold[box.slices], where=mask)
+    return Background(levels, patched_threshold, np.maximum(patched_threshold, wind), scene)
 
 
-def _noise(own: View, others: list[View]) -> Image:
-    if own.unrest is None:
-        return np.zeros_like(comparison.cells(own.levels))
-    noise = comparison.without_animals(own.unrest)
-    elsewhen = [view.unrest for view in others if view.unrest is not None]
-    if len(elsewhen) < 2:
-        return noise
-    # A lone plant that is restless in every stretch is no animal.
-    always = np.minimum.reduce([own.unrest, *elsewhen])
-    return np.maximum(noise, always)
+def _wind(own: View, others: list[View]) -> Image:
+    """What sways in other stretches as well as in this one is a plant."""
+    elsewhen = [view.sway for view in others if view.sway is not None]
+    if own.sway is None or len(elsewhen) < 2:
+        return np.zeros_like(own.levels)
+    return np.minimum(own.sway, cv2.dilate(median_picture(elsewhen), square(3)))
 
 
 def _consensus(others: list[View], usual: Image) -> Image:
     views = others[:3] if len(others) >= 3 else others[:1]
     return median_picture([comparison.relit(view.levels, usual) for view in views])
+
+
+def _without_strands(blob: Blob) -> Blob | None:
+    """The thick part and the legs near it, without the web that shifted stems add."""
+    side_px = max(7, int(0.15 * blob.area_px**0.5)) | 1
+    thick = cv2.erode(blob.mask, square(side_px), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    if not (thick_px := cv2.countNonZero(thick)):
+        return None
+    mask = blob.mask & cv2.dilate(thick, square(side_px + 2 * int(0.8 * thick_px**0.5) + 4))
+    return Blob(blob.box, mask, cv2.countNonZero(mask))
 
 
 def _is_animal(
@@ -104,15 +117,7 @@ def _is_animal(
     share = outline_share(blob, own.view.levels, empty)
     if any(max(blob.box.share_in(box), box.share_in(blob.box)) > 0.5 for box in occupied):
         return share > 0.3
-    if len(own.samples) == 1:
+    if own.view.sway is None:
         return share > 0.5
-    return share > 0.45 and _stirs(blob, own, threshold)
-
-
-def _stirs(blob: Blob, own: Summary, threshold: Image) -> bool:
-    part = blob.box.slices
-    lightest, darkest = (
-        extreme.reduce([each[part] for each in own.samples]) for extreme in (np.maximum, np.minimum)
-    )
-    moved = cv2.compare(comparison.change(lightest, darkest) // 2, threshold[part], cv2.CMP_GT)
-    return cv2.countNonZero(moved & blob.mask) > 0.03 * blob.area_px
+    stirred = cv2.compare(own.view.sway[blob.box.slices], threshold[blob.box.slices], cv2.CMP_GT)
+    return share > 0.5 and cv2.countNonZero(stirred & blob.mask) > 0.05 * blob.area_px

@@ -1,6 +1,7 @@
 """Connected patches of change."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -20,6 +21,11 @@ class Blob:
     box: Box
     mask: Image  # over the box, with holes filled
     area_px: int
+
+    def within(self, box: Box) -> "Blob | None":
+        part = self.box.within(box)
+        mask = self.mask[part.shifted(-self.box.left, -self.box.top).slices]
+        return Blob(part, mask, cv2.countNonZero(mask)) if mask.any() else None
 
     def mask_over(self, box: Box) -> Image:
         """The mask over a box that holds this blob's."""
@@ -50,10 +56,10 @@ def outlined(mask: Image, origin: tuple[int, int] = (0, 0)) -> list[Blob]:
     return blobs
 
 
-def find_blobs(change: Image, threshold: Image, scene: Box) -> list[Blob]:
+def find_blobs(change: Image, threshold: Image, seed_threshold: Image, scene: Box) -> list[Blob]:
     mask = cv2.compare(change[scene.slices], threshold[scene.slices], cv2.CMP_GT)
     blobs = outlined(mask, (scene.left, scene.top))
-    return [blob for blob in blobs if _has_seed(blob, change, threshold)]
+    return [blob for blob in blobs if _has_seed(blob, change, seed_threshold)]
 
 
 def _has_seed(blob: Blob, change: Image, threshold: Image) -> bool:
@@ -94,6 +100,7 @@ def _is_piece_of(piece: Blob, body: Blob) -> bool:
     return stacked and rows < 0.15 * size_px
 
 
+@cache
 def square(side_px: int) -> Image:
     return np.ones((side_px, side_px), np.uint8)
 

@@ -9,8 +9,6 @@ import numpy as np
 from device.tracking.pictures import enlarged, halved, median_picture
 from wildspeed.arrays import Image
 
-CELL_HALVINGS = 3
-CELL_PX = 2**CELL_HALVINGS
 _ZERO = 128  # of a signed difference in 8 bits
 _WINDOW = (5, 5)
 # A change must exceed this many times the usual difference there, plus a floor, in levels.
@@ -18,10 +16,6 @@ _NOISE_FACTOR = 1.7
 _FLOOR_LEVELS = 2.5
 # Noise is a few levels at most, so it is kept in quarters of a level.
 _QUARTERS = 4
-
-
-def cells(image: Image) -> Image:
-    return halved(image, CELL_HALVINGS)
 
 
 def relit(levels: Image, like: Image) -> Image:
@@ -55,16 +49,14 @@ def change(first: Image, second: Image) -> Image:
     return cv2.add(shade, cv2.blur(cv2.absdiff(first, second), _WINDOW))
 
 
-def unrest(pairs: list[tuple[Image, Image]]) -> Image:
-    """Each cell's usual difference between the pictures of a pair."""
-    return median_picture(
-        [cells(cv2.convertScaleAbs(cv2.absdiff(*pair), alpha=_QUARTERS)) for pair in pairs]
-    )
+def noise_cells(pairs: list[tuple[Image, Image]]) -> Image:
+    """Each cell's usual difference between the pictures of a pair.
 
-
-def without_animals(unrest_cells: Image) -> Image:
-    """Noise and wind spread widely, whereas an animal disturbs only its own patch."""
-    return cv2.medianBlur(unrest_cells, max(unrest_cells.shape) // 8 * 2 + 3)
+    Noise and wind spread widely, whereas an animal disturbs only its own patch.
+    """
+    differences = [cv2.convertScaleAbs(cv2.absdiff(*pair), alpha=_QUARTERS) for pair in pairs]
+    cells = median_picture([halved(difference, 3) for difference in differences])
+    return cv2.medianBlur(cells, max(cells.shape) // 8 * 2 + 3)
 
 
 def threshold(noise_cells: Image, like: Image) -> Image:

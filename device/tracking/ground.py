@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.model import Calibration
-from device.tracking.silhouettes import Side
+from device.tracking.silhouettes import BOTTOM, LEFT, RIGHT, TOP
 from device.tracking.trails import Trail
 from wildspeed.arrays import Bools, Floats, Ints
 from wildspeed.records import Sighting
@@ -75,15 +75,15 @@ def find_footing(trail: Trail, calibration: Calibration | None) -> Footing:
     clear = (marks.cut == 0) & ~marks.merged
     typical = clear if clear.any() else np.ones_like(clear)
     core_u, visible = _across_the_edge(marks, typical)
-    doubt = _doubt(marks, visible)
-    foot_v = marks.rows_v[:, 0]
-    for _ in range(2):
-        feet_px = np.column_stack([core_u, foot_v])
-        lifted = _lift(marks, feet_px, typical, calibration)
-        foot_v, v_se, misfit = _combine(marks, foot_v, lifted, typical, doubt)
+    doubt = _doubt(marks, visible, typical)
+    if calibration:
+        marks.rows_v[:, 0] -= _nearest_foot_lead_px(marks, core_u, typical, calibration)
+    lifted = _lift(marks, np.column_stack([core_u, marks.rows_v[:, 0]]), typical, calibration)
+    foot_v, v_se, misfit = _combine(marks, marks.rows_v[:, 0], lifted, typical, doubt)
     u = core_u - lifted.lean_px
     u_se = np.hypot(0.015 * marks.size_px, 0.15 * marks.pixel_px) * doubt[:, 1].clip(max=8) * misfit
-    points_px = np.column_stack([u, foot_v])
+    v_se *= misfit
+    foot_v = _without_gait(marks, u, foot_v, v_se)
     unreliable = (visible < _LEAST_VISIBLE_SHARE) | (misfit > 5)
     if not clear.any():
         unreliable |= marks.cut > 0
@@ -92,7 +92,29 @@ def find_footing(trail: Trail, calibration: Calibration | None) -> Footing:
         + Sighting.MERGED * marks.merged
         + Sighting.UNRELIABLE * unreliable
     )
-    return Footing(points_px, np.column_stack([u_se, v_se * misfit]), flags)
+    return Footing(np.column_stack([u, foot_v]), np.column_stack([u_se, v_se]), flags)
+
+
+def _without_gait(marks: _Landmarks, u: Floats, v: Floats, v_se: Floats) -> Floats:
+    """A body rises and falls with each stride, which looks like a weave in depth.
+
+    Departures from a straight line over a stride are kept only as far as they exceed their error.
+    """
+    times_s = marks.times_s - marks.times_s[0]
+    if len(v) < 4 or times_s[-1] <= 0:
+        return v
+    travel_px = np.hypot(np.ptp(u), 4 * np.ptp(v)) + 1e-6
+    stride_s = min(1.5 * np.median(marks.size_px) / travel_px * times_s[-1], 3.0)
+    first, last = (np.searchsorted(times_s, times_s + side * stride_s) for side in (-1, 1))
+    sums = np.cumsum(
+        np.pad(v_se**-2 * [times_s**0, times_s, times_s**2, v, v * times_s], ((0, 0), (1, 0))),
+        axis=1,
+    )
+    weight, *moments = sums[:, last] - sums[:, first]
+    mean_s, mean_s2, mean_v, mean_vs = moments / weight
+    slope = (mean_vs - mean_v * mean_s) / (mean_s2 - mean_s**2 + 1e-4)
+    departure = v - mean_v - slope * (times_s - mean_s)
+    return np.asarray(v - departure / (1 + (departure / (3 * v_se)) ** 4))
 
 
 def _nearby_median(values: Floats, times_s: Floats, usable: Bools, count: int) -> Floats:
@@ -106,20 +128,53 @@ def _across_the_edge(marks: _Landmarks, typical: Bools) -> tuple[Floats, Floats]
     """The core's column, reckoned from the visible end where the frame cuts the other one off."""
     reaches = np.column_stack([marks.core_u - marks.left, marks.right - marks.core_u])
     to_left, to_right = _nearby_median(reaches, marks.times_s, typical, 3).T
-    at_left, at_right = marks.cut & Side.LEFT > 0, marks.cut & Side.RIGHT > 0
+    at_left, at_right = marks.cut & LEFT > 0, marks.cut & RIGHT > 0
     visible = np.where(at_left | at_right, (marks.right - marks.left) / (to_left + to_right), 1.0)
     from_end = np.where(at_left, marks.right - to_right, marks.left + to_left)
     return np.where((visible < 0.9) & (at_left ^ at_right), from_end, marks.core_u), visible
 
 
-def _doubt(marks: _Landmarks, visible: Floats) -> Floats:
+def _nearest_foot_lead_px(
+    marks: _Landmarks, core_u: Floats, typical: Bools, calibration: Calibration
+) -> Floats:
+    """The lowest foot is the nearest one: a little nearer than the centre side-on, more end-on."""
+    feet_px = np.column_stack([core_u, marks.rows_v[:, 0]])
+    here_m, right_m, above_m = calibration.ground_m(
+        feet_px + np.array([[[0, 0]], [[1, 0]], [[0, -1]]])
+    ).reshape(3, -1, 2)
+    across_m, depth_m = (np.linalg.norm(other_m - here_m, axis=1) for other_m in (right_m, above_m))
+    usable = typical & np.isfinite(across_m + depth_m)
+    if not usable.any():
+        return np.zeros(len(feet_px))
+    # People and birds are tall, but their feet are no further apart for that.
+    stature_m = np.median(
+        (np.minimum(marks.height_px, 1.5 * (marks.right - marks.left)) * across_m)[usable]
+    )
+    path_m = here_m[usable] - calibration.camera_xy_m
+    third = len(path_m) // 3 + 1
+    step_m, sight_m = (
+        path_m[-third:].mean(axis=0) - path_m[:third].mean(axis=0),
+        path_m.mean(axis=0),
+    )
+    end_on = abs(step_m @ sight_m) / (
+        np.linalg.norm(sight_m) * (np.linalg.norm(step_m) + 0.2 * stature_m)
+    )
+    return np.nan_to_num(stature_m * (0.1 + 0.4 * end_on) / depth_m)
+
+
+def _doubt(marks: _Landmarks, visible: Floats, typical: Bools) -> Floats:
     """How many times its usual error each landmark has in each frame."""
     doubt = np.ones_like(marks.rows_v)
-    doubt[marks.cut & (Side.LEFT | Side.RIGHT) > 0] = 2
+    doubt[marks.cut & (LEFT | RIGHT) > 0] = 2
     doubt *= 1 + 10 * (1 - visible[:, None]).clip(0)
     doubt[marks.merged] *= 4
-    doubt[marks.cut & Side.BOTTOM > 0] *= (100, 6, 1)
-    doubt[marks.cut & Side.TOP > 0] *= (1, 6, 100)
+    # A silhouette that has lost a part, or gained one, has the wrong centre.
+    growth = np.log(
+        marks.size_px / _nearby_median(marks.size_px, marks.times_s, typical, 3 * _NEIGHBOURS)
+    )
+    doubt *= np.hypot(1, (np.abs(growth) - 0.03).clip(0) / 0.04)[:, None]
+    doubt[marks.cut & BOTTOM > 0] *= (100, 6, 1)
+    doubt[marks.cut & TOP > 0] *= (1, 6, 100)
     return doubt
 
 
@@ -151,22 +206,20 @@ def _lift_in_perspective(
     ground_m = calibration.ground_m(np.vstack([feet_px, feet_px + np.array([0, 1])]))
     if np.isnan(ground_m).any():
         return None
-    heights_m = np.full(2, 0.3 * calibration.camera_height_m)
-    for refine in (True, True, False):
-        pixels = calibration.project(
-            np.repeat(ground_m, 2, axis=0), np.tile(heights_m, 2 * count)
-        ).reshape(2, count, 2, 2)
-        if refine:
-            modelled_px = (feet_px[:, 1:] - pixels[0, :, :, 1]).clip(1e-3)
-            heights_m = heights_m * np.median(
-                (rises_px[:, 1:] / modelled_px)[typical], axis=0
-            ).clip(0.01, 30)
+    some = np.flatnonzero(typical)[:: typical.sum() // 30 + 1]
+    trial_m = 0.3 * calibration.camera_height_m
+    trial_px = (feet_px[some, 1] - calibration.project(ground_m[some], trial_m)[:, 1]).clip(1e-3)
+    heights_m = trial_m * np.median(rises_px[some, 1:] / trial_px[:, None], axis=0)
+    pixels = calibration.project(np.repeat(ground_m, 2, axis=0), np.tile(heights_m, 2 * count))
     if np.isnan(pixels).any():
         return None
+    here, nearer = pixels.reshape(2, count, 2, 2)
+    modelled_px = (feet_px[:, 1:] - here[:, :, 1]).clip(1e-3)
+    modelled_px *= np.median((rises_px[:, 1:] / modelled_px)[typical], axis=0)
     return _Lifted(
-        np.column_stack([feet_px[:, 1], pixels[0, :, :, 1]]),
-        np.column_stack([np.ones(count), pixels[1, :, :, 1] - pixels[0, :, :, 1]]),
-        pixels[0, :, 0, 0] - feet_px[:, 0],
+        np.column_stack([feet_px[:, 1], feet_px[:, 1:] - modelled_px]),
+        np.column_stack([np.ones(count), nearer[:, :, 1] - here[:, :, 1]]),
+        here[:, 0, 0] - feet_px[:, 0],
     )
 
 

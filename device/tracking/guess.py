@@ -20,7 +20,7 @@ def guess_empty_view(samples: list[Image], usual: Image, threshold: Image, scene
     ends = samples[0], samples[-1]
     guess, moved = usual.copy(), np.zeros_like(usual)
     for end in ends:
-        for blob in find_blobs(change(end, usual), threshold, scene):
+        for blob in find_blobs(change(end, usual), threshold, threshold, scene):
             moved[blob.box.slices] |= blob.mask
     if not moved.any():
         return guess
@@ -29,7 +29,7 @@ def guess_empty_view(samples: list[Image], usual: Image, threshold: Image, scene
         _paint_out(ghost, lifted, ends, guess, scene)
     # An animal that stood still from the start, or until the end, has its outline in that frame.
     for end in ends:
-        for blob in find_blobs(change(end, guess), threshold, scene):
+        for blob in find_blobs(change(end, guess), threshold, threshold, scene):
             if outline_share(blob, guess, end) > 0.75:
                 np.copyto(guess[blob.box.slices], end[blob.box.slices], where=blob.mask > 0)
     return guess

@@ -7,10 +7,10 @@ from calibration.measure import measure
 from calibration.model import Calibration
 from device.frames import Frame
 from device.tracking.background import View, build_background
+from device.tracking.foreground import Foreground
 from device.tracking.lookout import Lookout
 from device.tracking.passages import trail_passage, unseen_passage
 from device.tracking.pictures import Picture, to_grey
-from device.tracking.silhouettes import Foreground
 from device.tracking.stretches import MAX_GAP_S, Stretch, Stretches
 from device.tracking.tracker import Tracker
 from device.tracking.trails import Trail
@@ -40,6 +40,7 @@ class Pipeline:
         self._jury = Jury()
         self._pushed: Picture | None = None
         self._followed: Picture | None = None
+        self._foreground: Foreground | None = None
         self._event = 0
 
     @property
@@ -114,14 +115,13 @@ class Pipeline:
         animals = []
         for picture in stretch.pictures:
             self._jury.note(picture)
-            animals += self._jury.judge(
-                self._tracker.update(Foreground(picture, background), self._alignment)
-            )
+            self._foreground = Foreground(picture, background, self._foreground)
+            animals += self._jury.judge(self._tracker.update(self._foreground, self._alignment))
         return self._measured(animals)
 
     def _end_event(self) -> list[Passage]:
         animals = self._jury.judge(self._tracker.end_all())
-        jury, self._jury = self._jury, Jury()
+        jury, self._jury, self._foreground = self._jury, Jury(), None
         if animals or jury.found_any or not jury.labelled:
             return self._measured(animals)
         if jury.best_rejected:

@@ -1,26 +1,28 @@
-"""An animal's outline in one frame, and the landmarks that place it."""
+"""An animal's outline in one frame, as the landmarks that place it."""
 
 from dataclasses import dataclass
-from enum import IntFlag
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from device.tracking import comparison
-from device.tracking.background import Background
-from device.tracking.blobs import Blob, find_blobs, grouped, square
 from device.tracking.boxes import Box
-from device.tracking.pictures import Picture
 from wildspeed.arrays import Image
 
-_SQUARE_3 = square(3)
+# The sides at which the frame can cut a silhouette, as bits.
+LEFT, TOP, RIGHT, BOTTOM = 1, 2, 4, 8
 
 
-class Side(IntFlag):
-    LEFT = 1
-    TOP = 2
-    RIGHT = 4
-    BOTTOM = 8
+class Looks(NamedTuple):
+    shade: float  # its mean level
+    # The change within it, as a multiple of what noise and wind give there.
+    strength: float
+    # 1 if it is all lighter or all darker than the ground; 0 if light was only moved about.
+    evenness: float
+    # Near 1 if the ground's texture shows through it, as through a patch of sun or shade.
+    sheerness: float
+    # How much of its change is new since the last frame.
+    stir: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,79 +34,60 @@ class Silhouette:
     core_v: float
     back_v: float
     foot_v: float
-    # The change within it, as a multiple of the threshold.
-    strength: float
-    # The sides at which the frame cuts it.
+    looks: Looks
+    # Near 1 for a body, and less for a tangle of stems.
+    solidity: float
     cut: int
 
     @property
     def size_px(self) -> float:
         return float(self.area_px**0.5)
 
-
-class Foreground:
-    """What one frame shows that its background does not."""
-
-    def __init__(self, picture: Picture, background: Background) -> None:
-        self.picture = picture
-        self.scene = background.scene
-        self._threshold = background.threshold
-        self._empty = comparison.relit(background.levels, picture.levels)
-        self._change = comparison.change(picture.levels, self._empty)
-        self.blobs = grouped(find_blobs(self._change, self._threshold, self.scene))
-
-    def silhouette(self, blob: Blob) -> Silhouette:
-        part = blob.box.slices
-        mask = self._sharpened(blob)
-        strength = (
-            cv2.mean(self._change[part], blob.mask)[0]
-            / cv2.mean(self._threshold[part], blob.mask)[0]
-        )
-        return _landmarks(mask, blob.box, strength, self.sides_cut(blob.box))
-
-    def sides_cut(self, box: Box) -> int:
-        scene = self.scene
-        touches = (
-            box.left <= scene.left,
-            box.top <= scene.top,
-            box.right >= scene.right,
-            box.bottom >= scene.bottom,
-        )
-        return touches[0] + 2 * touches[1] + 4 * touches[2] + 8 * touches[3]
-
-    def _sharpened(self, blob: Blob) -> Image:
-        """A blob is blurred. The true outline is where the difference falls to half its height."""
-        part = blob.box.slices
-        difference = cv2.absdiff(self.picture.levels[part], self._empty[part])
-        limit = np.maximum(cv2.dilate(difference, _SQUARE_3), self._threshold[part]) >> 1
-        mask = cv2.compare(difference, limit, cv2.CMP_GT) & blob.mask
-        mask = cv2.morphologyEx(
-            mask, cv2.MORPH_CLOSE, _SQUARE_3, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
-        )
-        mask |= cv2.erode(blob.mask, square(7), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-        return mask if cv2.countNonZero(mask) > 0.15 * blob.area_px else blob.mask
+    @property
+    def weight(self) -> float:
+        return self.area_px * max(self.looks.strength, 1.0)
 
 
-def _landmarks(mask: Image, box: Box, strength: float, cut: int) -> Silhouette:
+def silhouette_of(mask: Image, corner: tuple[int, int], scene: Box, looks: Looks) -> Silhouette:
+    """`mask` is tight around the silhouette, and `corner` is its left and top in the picture."""
     area_px = cv2.countNonZero(mask)
-    side_px = int(0.55 * area_px**0.5) | 1
-    density = cv2.blur(mask, (side_px, side_px), borderType=cv2.BORDER_CONSTANT)
-    core = cv2.moments(cv2.subtract(density, 0.55 * int(density.max())))
-    core_u, core_v = core["m10"] / core["m00"], core["m01"] / core["m00"]
-    reach_px = 2.5 * (core["mu20"] / core["m00"]) ** 0.5 + 2
-    under = mask[:, max(0, int(core_u - reach_px)) : int(core_u + reach_px) + 1]
-    widths = cv2.reduce(under, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F).ravel() / 255
+    core_u, core_v, half_length_px, solidity = _core(mask, area_px)
+    under = mask[:, max(0, int(core_u - half_length_px)) : int(core_u + half_length_px) + 1]
+    widths = cv2.reduce(under, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F).ravel()
+    widest = max(float(widths.max()), 1.0)
     row = int(core_v)
-    back_v = row - np.minimum(widths[:row] / (0.5 * widths.max() + 1e-6), 1).sum()
-    feet = np.flatnonzero(widths >= min(max(2, 0.04 * area_px**0.5), widths.max()))
-    left, top, width, height = cv2.boundingRect(mask)
+    back_v = row - float(np.minimum(widths[:row], widest / 2).sum()) / (widest / 2)
+    wide_enough = widths[::-1] >= min(255 * max(2, 0.04 * area_px**0.5), widest)
+    left, top = corner
+    box = Box(left, top, left + mask.shape[1], top + mask.shape[0])
     return Silhouette(
-        Box(left, top, left + width, top + height).shifted(box.left, box.top),
-        area_px,
-        box.left + core_u + 0.5,
-        box.top + core_v + 0.5,
-        box.top + float(back_v),
-        box.top + float(feet[-1]) + 1,
-        strength,
-        cut,
+        box=box,
+        area_px=area_px,
+        core_u=left + core_u + 0.5,
+        core_v=top + core_v + 0.5,
+        back_v=top + back_v,
+        foot_v=box.bottom - int(wide_enough.argmax()),
+        looks=looks,
+        solidity=solidity,
+        cut=sides_cut(box, scene),
     )
+
+
+def sides_cut(box: Box, scene: Box) -> int:
+    return (
+        LEFT * (box.left <= scene.left + 1)
+        + TOP * (box.top <= scene.top + 1)
+        + RIGHT * (box.right >= scene.right - 1)
+        + BOTTOM * (box.bottom >= scene.bottom - 1)
+    )
+
+
+def _core(mask: Image, area_px: int) -> tuple[float, float, float, float]:
+    """The thick part's centre, to a small fraction of a pixel, its half length and its solidity."""
+    side_px = min(int(0.55 * area_px**0.5), 255) | 1
+    density = cv2.blur(mask, (side_px, side_px), borderType=cv2.BORDER_CONSTANT)
+    densest = int(density.max())
+    core = cv2.moments(cv2.subtract(density, (int(0.55 * densest),)))
+    mass = max(core["m00"], 1.0)
+    half_length_px = 2.5 * (core["mu20"] / mass) ** 0.5 + 2
+    return core["m10"] / mass, core["m01"] / mass, half_length_px, densest / 255

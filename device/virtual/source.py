@@ -25,8 +25,9 @@ from device.virtual.species import (
 from device.virtual.walks import walk_through
 from wildspeed.errors import MediaError
 from wildspeed.records import Clock, Label, stable_id
+from wildspeed.records.clock import SIMULATED
 
-_CLOCK = Clock(source="simulated", zero_unix_s=0.0)
+_CLOCK = Clock(source=SIMULATED, zero_unix_s=0.0)
 _FIRST_MIDNIGHT_UNIX_S = 1_772_323_200  # 1 March 2026
 _NEAREST_M, _FARTHEST_M = 1.2, 11.0
 _LONGEST_BURST_S = 5.0

@@ -35,6 +35,7 @@ from wildspeed.records import (
     deployment_id,
     stable_id,
 )
+from wildspeed.records.clock import SIMULATED
 from wildspeed.tables import Table
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ def read_camtrap_dp(
     counts = Counter[str]() if left_out is None else left_out
     with open_package(path) as package:
         origin = package.descriptor.wildspeed
-        source = "simulated" if origin and origin.simulated else "camtrap_dp"
+        source = SIMULATED if origin and origin.simulated else "camtrap_dp"
         table = package.table("deployments", ("deploymentID", *_OLDER_NAMES), _OLDER_NAMES)
         names, issues = table.text("deploymentID"), optional_text(table, "timestampIssues")
         doubted = {name for name, issue in zip(names, issues, strict=True) if is_true(issue)}

@@ -17,6 +17,7 @@ from wildspeed.exchange.package import DESCRIPTOR_NAME, AngleUnit, Origin
 from wildspeed.exchange.rows import Row, event_row, picture_rows, timestamp
 from wildspeed.exchange.tags import join_tags
 from wildspeed.records import Deployment, Effort, Passage, Record, deployment_id, iso_time
+from wildspeed.records.clock import SIMULATED
 from wildspeed.tables import write_csv
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,7 @@ class _Contents:
             return False
         first, last = self.periods.get(record.deployment, (start, end))
         self.periods[record.deployment] = min(first, start), max(last, end)
-        self.simulated |= record.clock.source == "simulated"
+        self.simulated |= record.clock.source == SIMULATED
         return True
 
 

@@ -93,10 +93,10 @@ def fit_path(
 def _knots_s(times_s: Floats) -> Floats:
     """Evenly through each stretch of frames, and none within the gaps between stretches."""
     stretches = np.split(times_s, np.flatnonzero(np.diff(times_s) > LONGEST_FOLLOWED_GAP_S) + 1)
-    knots_s = [
-        np.linspace(times[0], times[-1], max(1, round((times[-1] - times[0]) / SCALE_S)) + 1)
-        for times in stretches
-    ]
+    knots_s = []
+    for times in stretches:
+        steps = min(len(times) - 1, max(1, round((times[-1] - times[0]) / SCALE_S)))
+        knots_s.append(np.linspace(times[0], times[-1], steps + 1))
     return np.unique(np.concatenate(knots_s))
 
 
@@ -119,8 +119,8 @@ def _fit_piece(fixes: Fixes, knots_s: Floats, timing: Timing) -> SmoothPath:
 
 def _fit_spline(fixes: Fixes, timing: Timing) -> Spline:
     """Learn the size of the errors and which fixes stray, then add the errors of timing."""
-    extent_m = np.linalg.norm(np.ptp(fixes.xy_m, axis=0))
-    rough_speed_m_s = max(float(extent_m / np.ptp(fixes.times_s)), _SLOWEST_PRIOR_SPEED_M_S)
+    spread_m = np.linalg.norm(fixes.xy_m.std(axis=0))
+    rough_speed_m_s = max(float(spread_m / fixes.times_s.std()), _SLOWEST_PRIOR_SPEED_M_S)
 
     def fit(covariance_m2: Floats, noise_log_sd: float) -> Spline:
         return Spline(

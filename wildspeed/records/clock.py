@@ -7,6 +7,9 @@ from msgspec import Meta
 
 from wildspeed.records.base import NonNegative, Part, Seconds, Text
 
+# The clock source of the virtual unit, by which its records are kept from a real survey's.
+SIMULATED = "simulated"
+
 
 class Clock(Part, kw_only=True):
     """Dates a source's times. Speeds use only differences, so no correction changes them."""

@@ -14,11 +14,18 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#4
 MUTED = "#c5cdc8"
 
 
+class _NotebookFigure(Figure):
+    """Shows itself in a notebook, where a plain figure needs pyplot to have been set up."""
+
+    def _repr_svg_(self) -> str:
+        return svg_text(self)
+
+
 def new_figure(
     rows: int = 1, columns: int = 1, size_in: tuple[float, float] = (6.4, 3.8), **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, as `pyplot.subplots` gives them."""
-    figure = Figure(figsize=size_in, layout="constrained")
+    figure = _NotebookFigure(figsize=size_in, layout="constrained")
     axes = figure.subplots(rows, columns, **options)
     for panel in figure.axes:
         panel.set_prop_cycle(color=COLOURS)

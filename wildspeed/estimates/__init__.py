@@ -15,13 +15,20 @@ from wildspeed.estimates.diagnostics import (
 from wildspeed.estimates.distributions import SpeedFit
 from wildspeed.estimates.interval import Estimate, WaldTest, day_range, wald_test
 from wildspeed.estimates.labels import species_key
+from wildspeed.estimates.overlap import Overlap, activity_overlap
+from wildspeed.estimates.reference import ReferenceComparison, compare_with_reference
+from wildspeed.estimates.regression import SpeedModel, speed_model
+from wildspeed.estimates.report import Report
 from wildspeed.estimates.results import ESTIMATE_COLUMNS, SpeciesEstimate, SurveyEstimate
+from wildspeed.estimates.scaling import Scaling, mass_scaling, precision_trend, randomisation_test
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.solar import solar_hours
 from wildspeed.estimates.sources import read_survey
+from wildspeed.estimates.species_tables import read_activity_levels
 from wildspeed.estimates.speed import Speed, estimate_speed, fit_speed, harmonic_mean
-from wildspeed.estimates.survey import Survey, survey_row
+from wildspeed.estimates.survey import Survey
 from wildspeed.estimates.table_records import table_records
+from wildspeed.records.survey_row import survey_row
 
 __all__ = [
     "ESTIMATE_COLUMNS",
@@ -29,13 +36,20 @@ __all__ = [
     "Density",
     "Detection",
     "Estimate",
+    "Overlap",
+    "ReferenceComparison",
+    "Report",
+    "Scaling",
     "Settings",
     "SpeciesEstimate",
     "Speed",
     "SpeedFit",
+    "SpeedModel",
     "Survey",
     "SurveyEstimate",
     "WaldTest",
+    "activity_overlap",
+    "compare_with_reference",
     "cutoff_sensitivity",
     "day_range",
     "detection_angle",
@@ -47,13 +61,18 @@ __all__ = [
     "goodness_of_fit",
     "harmonic_mean",
     "influence",
+    "mass_scaling",
     "passages_needed",
+    "precision_trend",
+    "randomisation_test",
+    "read_activity_levels",
     "read_survey",
     "rem_density",
     "running_estimate",
     "solar_hours",
     "species_key",
     "speed_histogram",
+    "speed_model",
     "survey_row",
     "table_records",
     "trap_rate",

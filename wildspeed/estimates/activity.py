@@ -44,6 +44,8 @@ class ActivityCurve:
     density: Floats
     low: Floats
     high: Floats
+    # How each bootstrap replicate departs from the curve, without the closing midnight.
+    errors: Floats
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,7 +55,7 @@ class Activity(Estimate):
     n: int
     # Of the kernel, before the adjustment.
     concentration: float
-    adjustment: float
+    weighted: bool
     curve: ActivityCurve
     # Weighted encounters in each five minutes, the first centred on midnight.
     histogram: Floats
@@ -138,12 +140,13 @@ def _resample_encounters(
 def _curve(density: Floats, replicated: Floats, widening: float) -> ActivityCurve:
     """Every ten minutes, with midnight at both ends."""
     points = np.arange(0, _N_BINS + 1, 2)
-    ordered = np.sort(replicated[np.isfinite(replicated[:, 0])][:, points % _N_BINS].T)
-    tail = round(0.025 * (ordered.shape[1] - 1))
     middle = density[points * _BIN_MINUTES % MINUTES_PER_DAY]
-    low = np.clip(middle - widening * (middle - ordered[:, tail]), 0, middle)
-    high = np.maximum(middle + widening * (ordered[:, -1 - tail] - middle), middle)
-    return ActivityCurve(points * (24 / _N_BINS), middle, low, high)
+    drawn = replicated[np.isfinite(replicated[:, 0]), ::2]
+    errors = (widening * (drawn - middle[:-1])).astype(np.float32)
+    tail = round(0.025 * (len(errors) - 1))
+    below, above = np.sort(errors.T)[:, [tail, -1 - tail]][points % _N_BINS // 2].T
+    low, high = np.clip(middle + below, 0, middle), middle + np.maximum(above, 0)
+    return ActivityCurve(points * (24 / _N_BINS), middle, low, high, errors)
 
 
 def estimate_activity(
@@ -184,18 +187,18 @@ def estimate_activity(
         by_site, _ = smooth(sample.histograms(bins, _N_BINS, mass), drawn_n, adjustment)
         levels = _level(by_site)
         site_replicates = np.log(levels)
-        site_se = sample.inflation * float(np.nanstd(levels, ddof=1))
-        multiplier = t_multiplier(sample.degrees_of_freedom)
-        margin = max(margin, multiplier * site_se / value)
+        correction = sample.correction(density[minutes])
+        site_se = correction.inflation * float(np.nanstd(levels, ddof=1))
+        margin = max(margin, correction.multiplier * site_se / value)
         if site_se >= se:
             se, replicated = site_se, by_site
-            widening = sample.inflation * multiplier / t_multiplier(np.inf)
+            widening = correction.inflation * correction.multiplier / t_multiplier(np.inf)
     level = Estimate.from_margin(value, se, margin)
     return Activity(
         **vars(replace(level, high=min(1.0, level.high))),
         n=n,
         concentration=float(concentration),
-        adjustment=adjustment,
+        weighted=mass is not None,
         curve=_curve(density, replicated, widening),
         histogram=np.bincount(bins, mass, _N_BINS).astype(float),
         site_replicates=site_replicates,

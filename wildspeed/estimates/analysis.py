@@ -20,26 +20,26 @@ from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate
 from wildspeed.estimates.selection import select, unrepresentative
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.sites import MIN_SITES, SiteSample, count_labels, sample_sites
-from wildspeed.estimates.sources import Source, read_survey
+from wildspeed.estimates.sources import Source, as_survey
 from wildspeed.estimates.speed import Speed, estimate_speed
 from wildspeed.estimates.survey import TIME_ONLY, Survey
 
 MAX_GROUPS = 2000
+_EMPTY = ("There are no passages of animals to estimate from.",)
 
 Result = TypeVar("Result")
 
 
 def estimate(survey: Survey | Source, **settings: Any) -> SurveyEstimate:
     """Every species' estimates, from a survey, a DataFrame or a path. See `Settings`."""
-    analysis = _Analysis(
-        survey if isinstance(survey, Survey) else read_survey(survey), Settings(**settings)
-    )
+    analysis = _Analysis(as_survey(survey), Settings(**settings))
+    estimates = tuple(analysis.of(*group) for group in analysis.groups())
     return SurveyEstimate(
-        tuple(analysis.of(*group) for group in analysis.groups()),
+        estimates,
         analysis.survey,
         analysis.settings,
         analysis.selection.left_out,
-        (*analysis.survey.warnings, *analysis.clock.warnings),
+        (*analysis.survey.warnings, *analysis.clock.warnings, *_EMPTY * (not estimates)),
     )
 
 
@@ -60,7 +60,7 @@ class _Analysis:
         self.by = survey.column_named(settings.by) if settings.by else None
         self.group = survey.labels(self.by or "")
         self.watch = Watch.of(survey)
-        self.selection = select(survey, settings, self.watch, self.group.isna() & bool(self.by))
+        self.selection = select(survey, settings, self.watch)
         self.clock = DayClock(survey, settings, self.watch, self.selection.activity)
         self.advice = CameraAdvice(survey)
         self.site = survey.site_labels.codes.astype(np.intp)
@@ -122,6 +122,7 @@ class _Analysis:
             survey=self.survey,
             settings=self.settings,
             speed_rows=speed_rows,
+            slow_rows=rows[self.selection.too_slow[rows]],
             n_left_out=int(np.count_nonzero(self.has_speed_cell[rows])) - len(speed_rows),
             n_activity=len(time_rows),
             n_sites=n_sites,

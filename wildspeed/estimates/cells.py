@@ -155,7 +155,7 @@ class Cells:
     def times(
         self, name: str, zone: tzinfo | None, day_first: bool | None, *, need_dates: bool = False
     ) -> LocalTimes:
-        """Dates that could be read two ways are dropped, unless needed: the hour is not in doubt."""
+        """Unless needed, dates that read two ways are dropped: the hour is not in doubt."""
         header = self.found[name]
         if (typed := self._typed(header, "M")) is not None:
             return _typed_times(typed, zone)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.detection import Detection
 from wildspeed.estimates.interval import Estimate, propagate
-from wildspeed.estimates.sites import MIN_SITES, effective_count, ratio_of_totals
+from wildspeed.estimates.sites import MIN_SITES, Correction, ratio_of_totals
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,7 +38,9 @@ def trap_rate(individuals: ArrayLike, days: ArrayLike) -> Estimate:
     between_sites = ratio_of_totals(counts, effort)
     if between_sites.se < poisson.se:
         return poisson
-    return Estimate.from_se(value, between_sites.se, effective_count(counts) - 1)
+    # Counts are skewed, so the busiest sites carry most of what is known about their spread.
+    degrees_of_freedom = Correction.for_sites(counts, 0).degrees_of_freedom
+    return Estimate.from_se(value, between_sites.se, degrees_of_freedom)
 
 
 def rem_density(

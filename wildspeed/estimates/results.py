@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,17 +11,21 @@ import pandas as pd
 
 from wildspeed.arrays import Ints
 from wildspeed.errors import EstimateError
-from wildspeed.estimates import diagnostics
+from wildspeed.estimates import diagnostics, display, tables
 from wildspeed.estimates.density import Density
 from wildspeed.estimates.distributions import DISTRIBUTIONS
 from wildspeed.estimates.interval import Estimate
 from wildspeed.estimates.labels import species_key
+from wildspeed.estimates.scaling import Scaling
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.speed import Speed
 from wildspeed.estimates.survey import Survey
 
 if TYPE_CHECKING:
     pass
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 ESTIMATE_COLUMNS = (
     *("species", "n_speed", "speed_m_s", "speed_se_m_s", "speed_low_m_s", "speed_high_m_s"),
@@ -45,6 +50,8 @@ class SpeciesEstimate:
     settings: Settings
     # The rows of `survey.passages` whose speeds count.
     speed_rows: Ints
+    # Those that would count but for the low-speed cut-off.
+    slow_rows: Ints
     # Rows of this species that have no usable speed.
     n_left_out: int
     n_activity: int
@@ -66,6 +73,11 @@ class SpeciesEstimate:
         return len(self.speed_rows)
 
     @property
+    def site_intervals(self) -> bool:
+        """Whether the speed's uncertainty comes from resampling whole sites."""
+        return self.speed is not None and self.speed.site_replicates is not None
+
+    @property
     def more_passages_needed(self) -> int | None:
         """To reach `settings.target_cv`. None without an estimate, or where none would do."""
         return (
@@ -77,13 +89,24 @@ class SpeciesEstimate:
         ranked = diagnostics.influence(self._speed(), count)
         ranked.index = self.speed_rows[ranked.index]
         known = self.survey.passages.filter(["passage_id", "line", "site", "deployment"])
-        return known.iloc[ranked.index].join(ranked).convert_dtypes()
+        return known.iloc[ranked.index].join(ranked)
 
     def running(self, points: int = 60) -> pd.DataFrame:
         """The speed estimate as passages came in."""
         local_s = self.survey.numbers("local_s")[self.speed_rows]
         order = None if np.isnan(local_s).any() else local_s
         return diagnostics.running_estimate(self._speed(), order, points)
+
+    def cutoffs(self) -> pd.DataFrame:
+        """The speed estimate under each low-speed cut-off."""
+        speeds_m_s = self.survey.numbers("speed_m_s")[np.append(self.speed_rows, self.slow_rows)]
+        cutoffs_m_s = sorted({*diagnostics.CUTOFFS_M_S, self.settings.min_speed_m_s})
+        return diagnostics.cutoff_sensitivity(speeds_m_s, self._speed().distribution, cutoffs_m_s)
+
+    def plot(self) -> "Figure":
+        from wildspeed.estimates.figures import species_figure
+
+        return species_figure(self)
 
     def _speed(self) -> Speed:
         if self.speed is None:
@@ -105,7 +128,7 @@ class SpeciesEstimate:
                 **_parts("harmonic{}_m_s", speed.harmonic),
                 **_parts("pooled{}_m_s", speed.pooled),
                 **{f"delta_aic_{name}": speed.delta_aic[name] for name in DISTRIBUTIONS},
-                "interval": "passages" if speed.site_replicates is None else "sites",
+                "interval": "sites" if self.site_intervals else "passages",
                 "distribution": speed.distribution,
                 "fit_p": None if np.isnan(fit_p) else fit_p,
             }
@@ -167,4 +190,42 @@ class SurveyEstimate:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows(), columns=ESTIMATE_COLUMNS)
+        table = pd.DataFrame(self.rows(), columns=ESTIMATE_COLUMNS)
+        return table.astype({name: float for name in table if table[name].isna().all()})
+
+    def summary(self) -> pd.DataFrame:
+        """The main estimates as text, with 95% intervals in brackets."""
+        return pd.DataFrame(display.summary(self))
+
+    def comparisons(self) -> pd.DataFrame:
+        """Wald tests and activity overlap between groups or, with no groups, between species."""
+        return tables.comparisons(self)
+
+    def random_effects(self) -> pd.DataFrame:
+        """Each species' speed from a model with random effects for site and individual."""
+        return tables.random_effects(self)
+
+    @cached_property
+    def scalings(self) -> dict[tuple[str, str], Scaling]:
+        """Speed and day range against body mass, by response and kind of model."""
+        return tables.scalings(self)
+
+    def all_warnings(self) -> list[str]:
+        return [
+            *self.warnings,
+            *(f"{each.name}: {text}" for each in self for text in each.warnings),
+        ]
+
+    def plot(self) -> "Figure":
+        from wildspeed.estimates.figures import overview_figure
+
+        return overview_figure(self)
+
+    def __repr__(self) -> str:
+        table = self.summary().to_string(index=False) if self else ""
+        return "\n".join([table, *display.left_out_lines(self), *self.all_warnings()])
+
+    def _repr_html_(self) -> str:
+        lines = [*display.left_out_lines(self), *self.all_warnings()]
+        notes = "".join(f"<li>{escape(line)}</li>" for line in lines)
+        return f"{self.summary().to_html(index=False)}<ul>{notes}</ul>"

@@ -1,13 +1,15 @@
 """Which rows count for what. Every row that does not is counted under its first reason."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from wildspeed.arrays import Bools, Ints
+from wildspeed.errors import EstimateError
 from wildspeed.estimates.effort import Watch
-from wildspeed.estimates.labels import exclusion_named
+from wildspeed.estimates.labels import exclusion_named, species_key
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.survey import TIME_ONLY, TIME_REPLACED, Survey
 from wildspeed.records import Exclusion, Status
@@ -20,6 +22,8 @@ _NEVER_COUNTED = [str(reason) for reason in Exclusion if reason != Exclusion.REA
 class Selection:
     wildlife: Bools
     speed: Bools
+    # Would count for speed, but for the low-speed cut-off.
+    too_slow: Bools
     activity: Bools
     trap_rate: Bools
     left_out: pd.DataFrame
@@ -49,7 +53,7 @@ def _is_in(labels: pd.Categorical, names: list[str]) -> Bools:
     return np.asarray(np.append(labels.categories.isin(names), False)[labels.codes])
 
 
-def select(survey: Survey, settings: Settings, watch: Watch, ungrouped: Bools) -> Selection:
+def select(survey: Survey, settings: Settings, watch: Watch) -> Selection:
     species, status = survey.passages["species"].array, survey.labels("status")
     statuses = list(status.categories)
 
@@ -57,7 +61,10 @@ def select(survey: Survey, settings: Settings, watch: Watch, ungrouped: Bools) -
     wildlife.drop_by_label(_is_in(status, _NEVER_COUNTED), status.codes, statuses)
     reasons = [str(exclusion_named(name) or "") for name in species.categories]
     wildlife.drop_by_label(np.array(reasons, dtype=bool)[species.codes], species.codes, reasons)
-    wildlife.drop(ungrouped, f"no {settings.by}")
+    if settings.species:
+        wildlife.drop(~_is_in(species, _spellings(settings.species, species)), "not asked for")
+    if settings.by:
+        wildlife.drop(survey.labels(survey.column_named(settings.by)).isna(), f"no {settings.by}")
 
     speed = _Sieve("speed", wildlife.kept & ~survey.flags(TIME_ONLY), species)
     speed.drop_by_label((status.codes >= 0) & ~_is_in(status, [Status.OK]), status.codes, statuses)
@@ -65,8 +72,7 @@ def select(survey: Survey, settings: Settings, watch: Watch, ungrouped: Bools) -
     speed.drop(np.isnan(speeds_m_s), "no speed")
     speed.drop(speeds_m_s == 0, "zero speed")
     speed.drop(speeds_m_s < 0, "negative speed")
-    speed.drop(speeds_m_s <= settings.min_speed_m_s, f"{settings.min_speed_m_s:g} m/s or slower")
-    speed.drop(speeds_m_s >= settings.max_speed_m_s, too_fast(settings))
+    speed.drop(speeds_m_s >= settings.max_speed_m_s, f"{settings.max_speed_m_s:g} m/s or faster")
 
     encounters = wildlife.kept & ~survey.flags(TIME_REPLACED)
     local_s, trusted = survey.numbers("local_s"), survey.flags("time_trusted", default=True)
@@ -86,16 +92,23 @@ def select(survey: Survey, settings: Settings, watch: Watch, ungrouped: Bools) -
         speed.drop(survey.flags(placed), reason)
         trap_rate.drop(survey.flags(placed), reason)
 
+    too_slow = speed.kept & (speeds_m_s <= settings.min_speed_m_s)
+    speed.drop(too_slow, f"{settings.min_speed_m_s:g} m/s or slower")
+
     counts = wildlife.counts + speed.counts + activity.counts + trap_rate.counts
     keys = list(LEFT_OUT_COLUMNS[:3])
     left_out = pd.DataFrame(counts, columns=LEFT_OUT_COLUMNS).groupby(keys, sort=False).sum()
     return Selection(
-        wildlife.kept, speed.kept, activity.kept, trap_rate.kept, left_out.reset_index()
+        wildlife.kept, speed.kept, too_slow, activity.kept, trap_rate.kept, left_out.reset_index()
     )
 
 
-def too_fast(settings: Settings) -> str:
-    return f"{settings.max_speed_m_s:g} m/s or faster"
+def _spellings(asked: Sequence[str], species: pd.Categorical) -> list[str]:
+    known = {species_key(name): name for name in species.categories}
+    if absent := [name for name in asked if species_key(name) not in known]:
+        listed = ", ".join(list(known.values())[:30])
+        raise EstimateError(f"There is no species {absent[0]!r}. The survey has {listed}.")
+    return [known[species_key(name)] for name in asked]
 
 
 def unrepresentative(settings: Settings) -> dict[str, str]:

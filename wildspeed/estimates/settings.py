@@ -1,6 +1,6 @@
 """The choices behind an analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wildspeed.errors import EstimateError
@@ -12,6 +12,8 @@ from wildspeed.estimates.sites import REPLICATES, SEED, check_replicates
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    # All of them, if none is named.
+    species: Sequence[str] = ()
     distribution: str = "lognormal"
     # Speeds count only strictly between these, as is the field's convention.
     min_speed_m_s: float = 0.01
@@ -34,6 +36,8 @@ class Settings:
     seed: int = SEED
 
     def __post_init__(self) -> None:
+        if isinstance(self.species, str):
+            object.__setattr__(self, "species", (self.species,))
         distribution_named(self.distribution)
         check_replicates(self.replicates)
         demands = {
@@ -54,3 +58,8 @@ class Settings:
         for remedy, met in demands.items():
             if not met:
                 raise EstimateError(remedy)
+
+    def plain(self) -> dict[str, object]:
+        """As values that JSON can hold."""
+        levels = {name: [level.value, level.se] for name, level in self.activity_levels.items()}
+        return vars(self) | {"species": list(self.species), "activity_levels": levels}

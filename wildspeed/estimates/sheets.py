@@ -20,7 +20,7 @@ from wildspeed.tables.headers import normal_name
 _LABELS = ("species", "site", "deployment", "passage_id", "individual", "calibration_id")
 _NUMBERS = (
     *("count", "weight", "first_distance_m", "first_angle_deg", "scale_relative_se"),
-    *("frame_rate_hz", "latitude_deg", "longitude_deg", "mass_kg"),
+    *("frame_rate_hz", "latitude_deg", "longitude_deg", "mass_kg", "turns", "total_turn_deg"),
 )
 _FLAGS = ("time_trusted", "likely_reaction", "baited", "on_trail")
 _SPEEDS = ("speed_m_s", "speed_unit", "distance_m", "duration_s")

@@ -1,7 +1,6 @@
 """Uncertainty from whole sites, because passages at one site are not independent."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from wildspeed.arrays import Floats, Ints
 from wildspeed.errors import EstimateError
-from wildspeed.estimates.interval import Estimate
+from wildspeed.estimates.interval import Estimate, t_multiplier
 
 REPLICATES = 999
 MIN_REPLICATES, MAX_REPLICATES = 20, 20_000
@@ -37,26 +36,51 @@ class SiteSample:
         drawn[~drawn.any(axis=1)] = np.nan
         return drawn
 
-    @cached_property
-    def effective_sites(self) -> float:
-        return effective_count(np.bincount(self.unit))
+    def correction(self, scores: Floats) -> "Correction":
+        """For an estimate that behaves like the mean of these scores."""
+        sizes = np.bincount(self.unit)
+        centred = scores - scores.mean()
+        total, pairs = centred @ centred, sizes @ (sizes - 1)
+        within_sites = np.square(np.bincount(self.unit, centred)).sum() - total
+        correlation = within_sites / pairs / (total / len(scores)) if pairs and total else 0.0
+        return Correction.for_sites(sizes, float(np.clip(correlation, 0, 1)))
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Few or unequal sites understate their own spread, as dividing by n does for a variance."""
+
+    inflation: float
+    degrees_of_freedom: float
+
+    @classmethod
+    def for_sites(cls, sizes: Floats | Ints, correlation: float) -> "Correction":
+        """From the first two moments of the variance between sites (Satterthwaite's method)."""
+        shares = sizes / sizes.sum()
+        variances = shares * (1 + (sizes - 1) * correlation)
+        variances /= variances.sum()
+        expected = 1 - 2 * shares @ variances + shares @ shares
+        # Each residual has the overall mean taken out: its covariance is diagonal plus rank two.
+        on_diagonal = variances**2 @ (1 - 4 * shares + 2 * shares**2 / np.fmax(variances, 1e-300))
+        across, own, spread = shares @ variances, shares @ shares, variances @ variances
+        squares = on_diagonal + own**2 - 4 * own * across + 2 * across**2 + 2 * own * spread
+        # The floors keep an interval finite when one site has nearly every passage.
+        degrees_of_freedom = max(2.0, expected**2 / max(squares, 1e-12))
+        return cls(float(max(expected, 0.25) ** -0.5), float(degrees_of_freedom))
 
     @property
-    def degrees_of_freedom(self) -> float:
-        return self.effective_sites - 1
-
-    @property
-    def inflation(self) -> float:
-        """A bootstrap of few sites understates the spread, as dividing by n does for a variance."""
-        return float(np.sqrt(self.effective_sites / self.degrees_of_freedom))
-
-    def log_se(self, log_replicates: Floats) -> float:
-        return self.inflation * float(np.nanstd(log_replicates, ddof=1))
+    def multiplier(self) -> float:
+        return t_multiplier(self.degrees_of_freedom)
 
 
-def effective_count(sizes: Floats | Ints) -> float:
-    """How many equal sites these are worth. The floor keeps intervals finite."""
-    return max(3.0, float(sizes.sum() ** 2 / np.square(sizes, dtype=float).sum()))
+def skew_allowance(replicates: Floats) -> float:
+    """How much wider a symmetric 95% t interval must be for a skewed estimate.
+
+    It is the skewness term of the t statistic's Edgeworth expansion, (z⁴ + 2z² − 3) / 18.
+    """
+    centred = replicates[np.isfinite(replicates)] - np.nanmean(replicates)
+    skewness_squared = np.mean(centred**3) ** 2 / max(np.mean(centred**2) ** 3, 1e-300)
+    return 1 + 1.08 * min(float(skewness_squared), 0.25)
 
 
 def check_replicates(replicates: int) -> None:
@@ -84,7 +108,7 @@ def sample_sites(
     kept = [
         codes if n >= MIN_SITES else codes[:0] for codes, n in zip(site_codes, n_sites, strict=True)
     ]
-    units = _units(np.concatenate(kept))
+    units = own_levels(np.concatenate(kept)) % _MAX_UNITS
     n_units = int(units.max()) + 1
     picks = np.random.default_rng(seed).integers(n_units, size=(replicates, n_units))
     picks += np.arange(replicates)[:, None] * n_units
@@ -96,13 +120,13 @@ def sample_sites(
     ]
 
 
-def _units(codes: Ints) -> Ints:
-    """Number the sites that occur. An observation with no site stands alone."""
+def own_levels(codes: Ints) -> Ints:
+    """Number from 0 the labels that occur. An observation with no label gets one of its own."""
     rank = np.cumsum(np.bincount(codes + 1)[1:] > 0) - 1
-    units = rank[codes]
+    levels = rank[codes]
     unknown = np.flatnonzero(codes < 0)
-    units[unknown] = rank[-1] + 1 + np.arange(len(unknown))
-    return units % _MAX_UNITS if units.max() >= _MAX_UNITS else units
+    levels[unknown] = rank[-1] + 1 + np.arange(len(unknown))
+    return levels
 
 
 def as_sample(
@@ -119,8 +143,9 @@ def as_sample(
 def ratio_of_totals(top: Floats, bottom: Floats, sample: SiteSample | None = None) -> Estimate:
     """With the error that the spread between sites implies, or else that between rows."""
     value = float(top.sum() / bottom.sum())
-    residuals, n = top - value * bottom, float(len(top))
+    residuals, n = top - value * bottom, len(top)
+    correction = Correction(float(np.sqrt(n / (n - 1))), n - 1)
     if sample:
-        residuals, n = np.bincount(sample.unit, residuals), sample.effective_sites
-    se = float(np.sqrt(residuals @ residuals * n / (n - 1)) / bottom.sum())
-    return Estimate.from_se(value, se, n - 1)
+        residuals, correction = np.bincount(sample.unit, residuals), sample.correction(residuals)
+    se = correction.inflation * float(np.sqrt(residuals @ residuals) / bottom.sum())
+    return Estimate.from_se(value, se, correction.degrees_of_freedom)

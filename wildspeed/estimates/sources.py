@@ -1,20 +1,26 @@
 """Reading a survey from wherever it is kept."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from importlib.metadata import distribution
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from wildspeed.errors import TableError
 from wildspeed.estimates.cells import Source
 from wildspeed.estimates.sheets import read_deployments, read_passages
-from wildspeed.estimates.survey import Survey
+from wildspeed.estimates.species_tables import read_species_table
+from wildspeed.estimates.survey import SIMULATED, Survey
+from wildspeed.readers import registered_reader
 from wildspeed.records.folder import RecordFolder, is_record_folder
 from wildspeed.zones import parse_zone
 
-__all__ = ["Source", "read_survey"]
+if TYPE_CHECKING:
+    from wildspeed.exchange.observations import AngleUnit
+
+__all__ = ["Source", "as_survey", "read_survey"]
 
 
 def read_survey(
@@ -22,10 +28,11 @@ def read_survey(
     *,
     times: Source | None = None,
     deployments: Source | None = None,
+    traits: Source | None = None,
     columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
     day_first: bool | None = None,
-    angle_unit: str | None = None,
+    angle_unit: "AngleUnit | None" = None,
 ) -> Survey:
     """From a DataFrame, a table, a record folder, a server's folder or a Camtrap DP package.
 
@@ -41,29 +48,40 @@ def read_survey(
         survey = survey.with_times(read_passages(times, None, zone, day_first, times_only=True))
     if deployments is not None:
         survey = survey.with_deployments(*read_deployments(deployments, zone, day_first))
-    return survey
+    return survey if traits is None else survey.with_traits(read_species_table(traits))
+
+
+def as_survey(survey: Survey | Source) -> Survey:
+    return survey if isinstance(survey, Survey) else read_survey(survey)
 
 
 def _is_table(path: Path) -> bool:
     return not path.exists() or not (path.is_dir() or path.suffix.lower() in {".zip", ".json"})
 
 
-def _read_records(path: Path, angle_unit: str | None) -> Survey:
+def _read_records(path: Path, angle_unit: "AngleUnit | None") -> Survey:
     if is_record_folder(path):
-        folder, damaged = RecordFolder.open(path), list[str]()
-        survey = Survey.from_records(folder.records(damaged))
-        warnings = (
-            [f"{len(damaged):,} damaged records were left out. {damaged[0]}"] if damaged else []
-        )
-        if folder.manifest.simulated:
-            warnings.append("These data are simulated.")
-        return replace(survey, warnings=tuple(warnings))
-    for entry in distribution("wildspeed").entry_points.select(group="wildspeed.readers"):
-        reader = entry.load()
-        if reader.accepts(path):
-            stored: Survey = reader.read_survey(path)
-            return stored
+        return _read_folder(RecordFolder.open(path))
+    from wildspeed.exchange import is_camtrap_dp, read_camtrap_dp
+
+    if is_camtrap_dp(path):
+        skipped = Counter[str]()
+        survey = Survey.from_records(read_camtrap_dp(path, angle_unit, skipped))
+        counts = ", ".join(f"{reason} ({rows:,})" for reason, rows in skipped.items())
+        notes = (f"Left out of the package: {counts}.",) if skipped else ()
+        return replace(survey, warnings=survey.warnings + notes)
+    if reader := registered_reader(path):
+        stored: Survey = reader.read_survey(path)
+        return stored
     raise TableError(
         f"{path} is not a replay's folder, a server's data folder or a Camtrap DP package. "
         "Give one of those, or a CSV file. For a card of pictures, run `wildspeed replay` first."
     )
+
+
+def _read_folder(folder: RecordFolder) -> Survey:
+    damaged: list[str] = []
+    survey = Survey.from_records(folder.records(damaged))
+    notes = [f"{len(damaged):,} damaged records were left out. {damaged[0]}"] if damaged else []
+    notes += [SIMULATED] * folder.manifest.simulated
+    return replace(survey, warnings=tuple(dict.fromkeys([*survey.warnings, *notes])))

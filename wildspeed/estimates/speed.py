@@ -25,6 +25,7 @@ from wildspeed.estimates.sites import (
     as_sample,
     label_codes,
     ratio_of_totals,
+    skew_allowance,
 )
 
 if TYPE_CHECKING:
@@ -133,8 +134,11 @@ def estimate_speed(
         bins, centres = bin_log_speeds(log_speeds)
         counts = sample.histograms(bins, len(centres))
         site_replicates = DISTRIBUTIONS[distribution].solve(centres, counts).log_mean
-        site_cv = sample.log_se(site_replicates)
-        site_margin = t_multiplier(sample.degrees_of_freedom) * site_cv
+        correction = sample.correction(log_speeds)
+        site_cv = correction.inflation * float(np.nanstd(site_replicates, ddof=1))
+        # Unequal sites also skew the replicates, so allowing for both would count them twice.
+        skewed = t_multiplier(sample.n_sites - 1) * skew_allowance(site_replicates)
+        site_margin = max(correction.multiplier, skewed) * site_cv
         # A few sites can agree by luck, so they may widen the interval but not narrow it.
         if sample.n_sites >= FEW_SITES:
             cv, margin = calibration_cv, _NORMAL_MULTIPLIER * calibration_cv

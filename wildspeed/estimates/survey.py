@@ -9,39 +9,18 @@ import pandas as pd
 
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import EstimateError
-from wildspeed.estimates.labels import joined_labels, species_labels, tidy_labels
-from wildspeed.estimates.vocabulary import HEADERS
+from wildspeed.estimates.labels import joined_labels, species_key, species_labels, tidy_labels
+from wildspeed.estimates.vocabulary import column_named
 from wildspeed.records import Deployment, Effort, Passage, Record
-from wildspeed.tables.headers import name_key
+from wildspeed.records.survey_row import survey_row
 
 SECONDS_PER_DAY = 86_400
+SIMULATED = "These data are simulated."
 # Flags for the rows of a table of times, and for the rows whose own times they replace.
 TIME_ONLY = "time_only"
 TIME_REPLACED = "time_replaced"
 
 _LABEL_COLUMNS = ("deployment", "site", "status", "individual", "calibration_id")
-_MEASURED_COLUMNS = (
-    *("speed_m_s", "duration_s", "scale_relative_se", "frame_rate_hz"),
-    *("first_distance_m", "first_angle_deg", "likely_reaction"),
-)
-
-
-def survey_row(passage: Passage) -> dict[str, Any]:
-    """What estimates need from a passage, apart from its covariates."""
-    unix_s = passage.clock.unix_s(passage.start_s)
-    return {
-        "passage_id": passage.id,
-        "species": passage.species,
-        "deployment": passage.deployment,
-        "status": str(passage.exclusion or passage.status),
-        "local_s": None if unix_s is None else unix_s + passage.clock.utc_offset_s,
-        "utc_offset_s": passage.clock.utc_offset_s,
-        "time_trusted": passage.clock.trusted,
-        "count": passage.count,
-        "individual": passage.individual,
-        "calibration_id": passage.calibration_id,
-        **{name: getattr(passage.measurement, name) for name in _MEASURED_COLUMNS},
-    }
 
 
 def _deployment_row(deployment: Deployment) -> dict[str, Any]:
@@ -96,6 +75,7 @@ class Survey:
         revisions: dict[tuple[type, str], int] = {}
         rows: dict[str, dict[str, Any]] = {}
         context: dict[tuple[type, str], Record] = {}
+        simulated = False
         for record in records:
             key = (type(record), record.id)
             if record.revision < revisions.get(key, 0):
@@ -103,9 +83,11 @@ class Survey:
             revisions[key] = record.revision
             if isinstance(record, Passage):
                 rows[record.id] = {**record.covariates, **survey_row(record)}
+                simulated |= record.clock.source == "simulated"
             elif isinstance(record, Deployment | Effort):
                 context[key] = record
-        return cls.from_columns(list(rows.values()), context.values())
+        survey = cls.from_columns(list(rows.values()), context.values())
+        return replace(survey, warnings=(SIMULATED,) * simulated)
 
     def with_deployments(self, deployments: pd.DataFrame, effort: pd.DataFrame) -> "Survey":
         """What these tables say of a deployment replaces what was known."""
@@ -131,6 +113,14 @@ class Survey:
         frame = _stack(parts).assign(species=species)
         frame[TIME_ONLY] = np.arange(len(frame)) >= len(own)
         return replace(self, passages=frame, warnings=self.warnings + times.warnings)
+
+    def with_traits(self, traits: pd.DataFrame) -> "Survey":
+        """Give each passage its species' traits, such as mass, where it has none of its own."""
+        species = self.passages["species"].array
+        known = traits.drop(columns="species").groupby(traits["species"].map(species_key)).first()
+        each = known.reindex(species.categories.map(species_key)).iloc[species.codes]
+        added = {name: each[name].array for name in each if name not in self.passages}
+        return replace(self, passages=self.passages.assign(**added))
 
     @property
     def columns(self) -> list[str]:
@@ -164,17 +154,16 @@ class Survey:
 
     def column_named(self, header: str) -> str:
         """Our name for a column that the user names, such as `mass_kg` for `Mass`."""
-        key = name_key(header)
-        for name in self.columns:
-            if key == name_key(name):
-                return name
-        for name in self.columns:
-            if key in map(name_key, HEADERS.get(name, ())):
-                return name
+        if name := column_named(header, self.columns):
+            return name
+        if header == "site" and "deployment" in self.columns:
+            return header
         raise EstimateError(f"There is no column {header!r}. Use {', '.join(self.columns)}.")
 
     def column(self, name: str) -> Floats | pd.Categorical:
         """A covariate, as numbers if that is what it holds."""
+        if name == "site":
+            return self.site_labels
         sources = [table[name] for table in (self.passages, self.deployments) if name in table]
         numeric = all(pd.api.types.is_numeric_dtype(source) for source in sources)
         return self.numbers(name) if numeric else self.labels(name)

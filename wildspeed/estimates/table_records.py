@@ -31,7 +31,7 @@ _LONGEST_TEXT = 1000
 # What a record's fields can hold.
 _RANGES = {
     **dict.fromkeys(("speed_m_s", "distance_m", "duration_s", "first_distance_m"), (0, 1e9)),
-    **dict.fromkeys(("scale_relative_se", "frame_rate_hz"), (0, 1e9)),
+    **dict.fromkeys(("scale_relative_se", "frame_rate_hz", "turns", "total_turn_deg"), (0, 1e9)),
     "first_angle_deg": (-360, 360),
 }
 _PLACE_RANGES = {"latitude_deg": (-90, 90), "longitude_deg": (-180, 180)}
@@ -113,6 +113,8 @@ def _deployment(name: str, row: Row) -> Deployment:
 
 def _passage(passage_id: str, deployment: str, row: Row) -> Passage:
     measured = _within(row, _RANGES)
+    if "turns" in measured:
+        measured["turns"] = round(measured["turns"])
     status = row.get("status") or (Status.OK if "speed_m_s" in measured else Status.NOT_MEASURED)
     exclusion = next((each for each in Exclusion if each == status), None)
     if exclusion:

@@ -1,10 +1,10 @@
 """The headers, units and words that field sheets use."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import degrees, pi
 
-from wildspeed.tables.headers import normal_name
+from wildspeed.tables.headers import name_key, normal_name
 
 
 def _units(factors: Mapping[str, float]) -> dict[str, float]:
@@ -73,6 +73,8 @@ HEADERS: dict[str, tuple[str, ...]] = {
     "first_distance_m": _with_units("first_distance_m", "first_distance", "radius"),
     # A bare `angle` is radians in some programs and degrees in others.
     "first_angle_deg": _with_units("first_angle_deg", "first_angle", "angle", bare=False),
+    "turns": ("turns",),
+    "total_turn_deg": ("total_turn_deg",),
     "calibration_id": ("calibration_id",),
     "scale_relative_se": ("scale_relative_se",),
     "frame_rate_hz": ("frame_rate_hz", "frame_rate", "fps"),
@@ -99,6 +101,14 @@ PLACEMENTS = {
     "on_trail": re.compile(rf"{_DENIED}\b(trail(?! ?cam)|road)"),
     "baited": re.compile(rf"{_DENIED}\b(bait|lure)"),
 }
+
+
+def column_named(header: str, columns: Sequence[str]) -> str | None:
+    """The column that a user means: the one of that name, or else one that goes by it."""
+    key = name_key(header)
+    exact = (name for name in columns if name_key(name) == key)
+    usual = (name for name in columns if key in map(name_key, HEADERS.get(name, ())))
+    return next(exact, None) or next(usual, None)
 
 
 def means_yes(cell: str) -> bool:

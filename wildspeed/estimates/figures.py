@@ -1,0 +1,190 @@
+"""Figures of each species' speeds, activity and detection zone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import ceil
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from wildspeed.estimates.activity import Activity
+from wildspeed.estimates.detection import Detection
+from wildspeed.estimates.diagnostics import speed_histogram
+from wildspeed.estimates.interval import Estimate
+from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate
+from wildspeed.estimates.speed import Speed
+from wildspeed.reports.figures import COLOURS, MUTED, new_figure
+
+_MAX_ROWS = 60
+_MAX_TITLE = 34
+_PANELS_ACROSS = 4
+_GREY = COLOURS[-1]
+# As in Rowcliffe et al. (2016).
+_FIT_COLOURS = {"gamma": COLOURS[1], "lognormal": COLOURS[2], "weibull": COLOURS[0]}
+
+Item = TypeVar("Item")
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Ordinary numbers, on an axis whose scale and limits are set."""
+    low, high = axis.get_view_interval()
+    ratio = high / low
+    steps = (1,) if ratio > 200 else (1, 3) if ratio > 30 else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=steps) if ratio > 5 else MaxNLocator(5))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+
+
+def short(name: str) -> str:
+    return name if len(name) <= _MAX_TITLE else f"{name[: _MAX_TITLE - 1]}…"
+
+
+def _panels(
+    items: Mapping[str, Item], draw: Callable[[Axes, Item], None], x_label: str, y_label: str
+) -> Figure:
+    columns = min(_PANELS_ACROSS, len(items))
+    rows = ceil(len(items) / columns)
+    size_in = (max(5.2, 2.7 * columns), (3 if len(items) < 3 else 2.1) * rows + 0.6)
+    figure, grid = new_figure(rows, columns, size_in, squeeze=False)
+    for panel, (name, item) in zip(grid.flat, items.items(), strict=False):
+        draw(panel, item)
+        panel.set_title(short(name), fontsize=10, loc="left")
+    for unused in grid.flat[len(items) :]:
+        unused.remove()
+    figure.supxlabel(x_label, fontsize=10)
+    figure.supylabel(y_label, fontsize=10)
+    legend = {
+        label: handle
+        for panel in figure.axes
+        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
+    if legend:
+        figure.legend(
+            legend.values(), legend, loc="outside upper right", ncols=4, frameon=False, fontsize=9
+        )
+    return figure
+
+
+def _draw_speeds(panel: Axes, speed: Speed) -> None:
+    histogram = speed_histogram(speed)
+    panel.set_xscale("log")
+    panel.stairs(histogram.density, histogram.edges_m_s, fill=True, color=MUTED)
+    top = max(histogram.density.max(), *(fitted.max() for fitted in histogram.fitted.values()))
+    plain_se = speed.speeds_m_s.std(ddof=1) / np.sqrt(speed.n)
+    means = [
+        ("plain mean", Estimate.from_se(speed.speeds_m_s.mean(), plain_se, speed.n - 1), _GREY)
+    ]
+    for name, fitted in histogram.fitted.items():
+        panel.plot(histogram.grid_m_s, fitted, color=_FIT_COLOURS[name], linewidth=1.3)
+        fit = speed.fits[name]
+        # The other fits' intervals are widened as the chosen fit's was, for sites and calibration.
+        chosen = speed.fits[speed.distribution]
+        scale = (fit.se_m_s / fit.mean_m_s) / (chosen.se_m_s / chosen.mean_m_s)
+        mean = Estimate.from_margin(fit.mean_m_s, fit.se_m_s, speed.log_margin * scale)
+        means.append((name, mean, _FIT_COLOURS[name]))
+    for rank, (name, mean, colour) in enumerate(means):
+        height = top * (1.08 + 0.08 * rank)
+        panel.plot([mean.low, mean.high], [height, height], color=colour, label=name)
+        panel.plot(mean.value, height, "|", color=colour, markersize=6, markeredgewidth=1.5)
+    panel.set_xlim(histogram.grid_m_s[0], histogram.grid_m_s[-1])
+    plain_log_ticks(panel.xaxis)
+
+
+def _draw_activity(panel: Axes, activity: Activity) -> None:
+    # The histogram's bins are centred on each five minutes, so the first starts just before 00:00.
+    by_hour = activity.histogram.reshape(24, -1).sum(axis=1) / activity.histogram.sum()
+    curve = activity.curve
+    panel.stairs(by_hour, np.arange(25), fill=True, color=MUTED)
+    panel.fill_between(curve.hours, curve.low, curve.high, alpha=0.25, linewidth=0, zorder=2)
+    panel.plot(curve.hours, curve.density, linewidth=1.3)
+    panel.set(xlim=(0, 24), xticks=range(0, 25, 6), ylim=(0, None))
+
+
+def _draw_detection(panel: Axes, detection: Detection) -> None:
+    bars = 10
+    counts = detection.observed.reshape(bars, -1).sum(axis=1)
+    size = len(detection.expected)
+    panel.stairs(counts, np.linspace(0, detection.truncation, bars + 1), fill=True, color=MUTED)
+    centres = (np.arange(size) + 0.5) * detection.truncation / size
+    panel.plot(centres, detection.expected * size / bars)
+    panel.set(xlim=(0, detection.truncation), ylim=(0, None))
+
+
+def _draw_cutoffs(panel: Axes, cutoffs: pd.DataFrame) -> None:
+    places = np.arange(len(cutoffs))
+    panel.plot(places, cutoffs["speed_m_s"], "o-", markersize=3, label="estimate")
+    panel.plot(places, cutoffs["harmonic_m_s"], "o--", markersize=3, label="harmonic mean")
+    panel.set_xticks(places, [f"{cutoff:g}" for cutoff in cutoffs["cutoff_m_s"]], rotation=45)
+    panel.set_ylim(0, 1.15 * cutoffs[["speed_m_s", "harmonic_m_s"]].max(axis=None))
+
+
+def speed_figure(speeds: Mapping[str, Speed]) -> Figure:
+    return _panels(speeds, _draw_speeds, "Speed (m/s)", "Density of log speed")
+
+
+def activity_figure(activities: Mapping[str, Activity]) -> Figure:
+    return _panels(activities, _draw_activity, "Hour of the day", "Share of encounters per hour")
+
+
+def detection_figure(detections: Mapping[str, Detection], x_label: str) -> Figure:
+    return _panels(detections, _draw_detection, x_label, "Encounters")
+
+
+def cutoff_figure(cutoffs: Mapping[str, pd.DataFrame]) -> Figure:
+    return _panels(cutoffs, _draw_cutoffs, "Low-speed cut-off (m/s)", "Speed (m/s)")
+
+
+def species_figure(estimate: SpeciesEstimate) -> Figure:
+    """Its speeds, its running estimate and its activity."""
+    figure, (speeds, running, activity) = new_figure(1, 3, (11, 3.2))
+    figure.suptitle(estimate.name)
+    if estimate.speed:
+        _draw_speeds(speeds, estimate.speed)
+        speeds.legend(frameon=False, fontsize=8, loc="upper left")
+        steps = estimate.running()
+        running.fill_between(steps["n"], steps["low_m_s"], steps["high_m_s"], alpha=0.25)
+        running.plot(steps["n"], steps["speed_m_s"])
+        running.set(xscale="log", ylim=(0, 2.5 * estimate.speed.value))
+        plain_log_ticks(running.xaxis)
+    if isinstance(estimate.activity, Activity):
+        _draw_activity(activity, estimate.activity)
+    speeds.set(xlabel="Speed (m/s)", ylabel="Density of log speed")
+    running.set(xlabel="Passages so far", ylabel="Estimated speed (m/s)")
+    activity.set(xlabel="Hour of the day", ylabel="Share of encounters per hour")
+    for panel in (speeds, running, activity):
+        panel.set_visible(panel.has_data())
+    return figure
+
+
+def best_sampled(estimates: Sequence[SpeciesEstimate], limit: int) -> list[SpeciesEstimate]:
+    """In their own order."""
+    kept = sorted(estimates, key=lambda each: -each.n_speed)[:limit]
+    return [each for each in estimates if each in kept]
+
+
+def overview_figure(result: SurveyEstimate) -> Figure:
+    """Every estimate with its 95% interval."""
+    shown = best_sampled([each for each in result if each.speed or each.activity], _MAX_ROWS)
+    labels = {"speed": "Speed (m/s)", "activity": "Activity level", "day_range": "Day range (km)"}
+    labels["density"] = "Density (per km²)"
+    names = [name for name in labels if any(getattr(each, name) for each in shown)] or ["speed"]
+    size_in = (2.2 + 2.6 * len(names), 1 + 0.28 * max(len(shown), 2))
+    figure, grid = new_figure(1, len(names), size_in, sharey=True, squeeze=False)
+    for panel, name in zip(grid.flat, names, strict=True):
+        known = {row: at for row, each in enumerate(shown) if (at := getattr(each, name))}
+        values, lows, highs = np.reshape(
+            [(at.value, at.low, at.high) for at in known.values()], (-1, 3)
+        ).T
+        panel.hlines(list(known), lows, highs)
+        panel.plot(values, list(known), "o", markersize=5)
+        # One hopeless interval must not squeeze all the others.
+        reach = min(highs.max(initial=0), 2.5 * values.max(initial=0)) or 1
+        panel.set(xlabel=labels[name], xlim=(0, 1.05 * reach))
+        panel.grid(axis="y", color=MUTED, linewidth=0.4)
+    grid[0, 0].set_yticks(range(len(shown)), [short(each.name) for each in shown])
+    grid[0, 0].set_ylim(max(len(shown), 1) - 0.5, -0.5)
+    return figure

@@ -1,0 +1,146 @@
+"""The report: one self-contained page, and its tables and figures as files."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from wildspeed.estimates import display, tables
+from wildspeed.estimates.activity import Activity
+from wildspeed.estimates.detection import Detection
+from wildspeed.estimates.reference import ReferenceComparison
+from wildspeed.estimates.regression import SpeedModel
+from wildspeed.estimates.results import SurveyEstimate
+from wildspeed.estimates.wording import methods_paragraph, references
+from wildspeed.files import write_whole
+from wildspeed.tables import csv_lines
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_PANELS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    result: SurveyEstimate
+    model: SpeedModel | None = None
+    reference: ReferenceComparison | None = None
+
+    def asked_for(self) -> dict[str, pd.DataFrame]:
+        """The tables that a grouping, a formula, body masses or a reference call for."""
+        result, nothing = self.result, pd.DataFrame()
+        scalings = {key: model.coefficients.reset_index() for key, model in result.scalings.items()}
+        every = {
+            "comparisons": result.comparisons() if result.settings.by else nothing,
+            "model": self.model.coefficients.reset_index() if self.model else nothing,
+            "scaling": tables.stacked(scalings, "response", "model"),
+            "reference": self.reference.pairs if self.reference else nothing,
+        }
+        return {name: table for name, table in every.items() if len(table)}
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table that has rows, at full precision."""
+        result, measured = self.result, [each for each in self.result if each.speed]
+        every = {
+            "estimates": result.table,
+            "left_out": result.left_out,
+            "random_effects": result.random_effects(),
+            "influence": tables.stacked({e.name: e.influential(3) for e in measured}, "species"),
+            "cutoffs": tables.stacked({e.name: e.cutoffs() for e in measured}, "species"),
+            **({} if result.settings.by else {"comparisons": result.comparisons()}),
+            **self.asked_for(),
+        }
+        return {name: table for name, table in every.items() if len(table)}
+
+    def figures(self) -> dict[str, "Figure"]:
+        """Every figure that the data support."""
+        return dict([*self._species_figures(), *self._scaling_figures()])
+
+    def _species_figures(self) -> Iterator[tuple[str, "Figure"]]:
+        from wildspeed.estimates import figures
+
+        known = [each for each in self.result if each.speed or each.activity]
+        shown = {each.name: each for each in figures.best_sampled(known, MAX_PANELS)}
+        if shown:
+            yield "overview", figures.overview_figure(self.result)
+        if speeds := {name: each.speed for name, each in shown.items() if each.speed}:
+            yield "speeds", figures.speed_figure(speeds)
+            cutoffs = dict(iter(self.tables["cutoffs"].groupby("species")))
+            # Where no cut-off takes any speed away, there is nothing to draw.
+            if moved := {
+                name: cutoffs[name] for name in speeds if cutoffs[name]["n"].nunique() > 1
+            }:
+                yield "cutoffs", figures.cutoff_figure(moved)
+        if curves := {n: e.activity for n, e in shown.items() if isinstance(e.activity, Activity)}:
+            yield "activity", figures.activity_figure(curves)
+        for part, label in (("radius_m", "First distance (m)"), ("angle_deg", "First angle (°)")):
+            zones: dict[str, Detection] = {
+                name: getattr(each.density, part) for name, each in shown.items() if each.density
+            }
+            if zones:
+                yield part.partition("_")[0], figures.detection_figure(zones, label)
+
+    def _scaling_figures(self) -> Iterator[tuple[str, "Figure"]]:
+        from wildspeed.estimates import scaling_figures as figures
+
+        # The last kind of model for each response is its fullest.
+        if fullest := {response: model for (response, _), model in self.result.scalings.items()}:
+            yield "scaling", figures.scaling_figure(fullest)
+        if any(each.speed for each in self.result):
+            yield "precision", figures.precision_figure(self.result)
+        if self.reference and self.reference.scalings:
+            yield "reference", figures.reference_figure(*self.reference.scalings)
+        if self.reference and len(self.reference.pairs):
+            yield "validation", figures.validation_figure(self.reference.pairs.head(MAX_PANELS))
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """Each table as CSV and each figure as SVG, by file name."""
+        from wildspeed.reports.figures import svg_text
+
+        texts = {
+            f"{name}.csv": "".join(csv_lines(list(table), display.records(table)))
+            for name, table in self.tables.items()
+        }
+        with warnings.catch_warnings():
+            # The reader's own fonts draw the text.
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+            texts |= {f"{name}.svg": svg_text(figure) for name, figure in self.figures().items()}
+        return {name: text.encode() for name, text in texts.items()}
+
+    def html(self) -> str:
+        from wildspeed.reports import data_uri, render_page
+
+        result, methods = self.result, methods_paragraph(self.result)
+        media_types = {"csv": "text/csv;charset=utf-8", "svg": "image/svg+xml"}
+        shown = {name: display.as_text(table) for name, table in self.tables.items()}
+        return render_page(
+            __package__,
+            "estimates.html",
+            result=result,
+            source=Path(result.survey.source).name,
+            tables=shown | display.report_tables(result),
+            uris={
+                name: data_uri(body, media_types[name[-3:]]) for name, body in self.files.items()
+            },
+            model=self.model,
+            findings=self.reference.findings() if self.reference else [],
+            methods=methods,
+            references=references(methods),
+            settings=result.settings.plain(),
+            max_panels=MAX_PANELS,
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        write_whole(Path(path), self.html().encode())
+
+    def export(self, folder: str | PathLike[str]) -> None:
+        for name, content in self.files.items():
+            write_whole(Path(folder, name), content)

@@ -1,0 +1,37 @@
+"""Tables with a row for each species: traits, activity levels and other studies' day ranges."""
+
+import pandas as pd
+
+from wildspeed.errors import EstimateError, TableError
+from wildspeed.estimates.cells import Cells, Source
+from wildspeed.estimates.interval import Estimate
+
+
+def read_species_table(
+    source: Source, *required: str, optional: tuple[str, ...] = ()
+) -> pd.DataFrame:
+    """`species`, any `mass_kg` and `diet`, the named columns of numbers, and unknown columns."""
+    numbers = ("mass_kg", *required, *optional)
+    cells = Cells.read(source, dict.fromkeys(("species", "diet", *numbers)))
+    cells.require("species", *required)
+    labels = {name: cells.labels(name) for name in ("species", "diet") if name in cells}
+    values = {name: cells.numbers(name) for name in numbers if name in cells}
+    frame = pd.DataFrame({**cells.others(), **labels, **values})
+    return frame.dropna(subset="species").astype({"species": object})
+
+
+def read_reference(source: Source) -> pd.DataFrame:
+    """Day ranges from other studies: `species`, `day_range_km`, and any error, mass and diet."""
+    return read_species_table(source, "day_range_km", optional=("day_range_se_km",))
+
+
+def read_activity_levels(source: Source) -> dict[str, Estimate]:
+    """From `species`, `activity` and `activity_se`, for the `activity_levels` setting."""
+    table = read_species_table(source, "activity", "activity_se").dropna(subset="activity")
+    levels = {}
+    for species, value, se in table[["species", "activity", "activity_se"]].to_numpy():
+        try:
+            levels[species] = Estimate.from_se(value, se)
+        except EstimateError as error:
+            raise TableError(f"The activity level of {species}: {error}") from error
+    return levels

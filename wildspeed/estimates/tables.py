@@ -1,0 +1,111 @@
+"""The tables that follow from an analysis, beside its main one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from wildspeed.errors import EstimateError
+from wildspeed.estimates.activity import Activity
+from wildspeed.estimates.interval import wald_test
+from wildspeed.estimates.overlap import activity_overlap
+from wildspeed.estimates.regression import fit_rows
+from wildspeed.estimates.scaling import Scaling, mass_scaling
+
+if TYPE_CHECKING:
+    from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate
+
+MAX_COMPARISONS = 300
+RESPONSES = ("speed_m_s", "day_range_km")
+
+
+def traits(result: "SurveyEstimate") -> pd.DataFrame:
+    """Each row of the main table with its mean `mass_kg` and commonest `diet`, where known."""
+    mass_kg, diet = result.survey.numbers("mass_kg"), result.survey.labels("diet")
+    known = [
+        {
+            "mass_kg": pd.Series(mass_kg[each.speed_rows]).mean(),
+            "diet": next(iter(pd.Series(diet[each.speed_rows]).mode()), None),
+        }
+        for each in result
+    ]
+    estimates = result.table[["species", *RESPONSES, "day_range_se_km"]]
+    numbers = dict.fromkeys(estimates.columns[1:], float)
+    return estimates.astype(numbers).join(pd.DataFrame(known, columns=["mass_kg", "diet"]))
+
+
+def scalings(result: "SurveyEstimate") -> dict[tuple[str, str], Scaling]:
+    """Every mass model that the species can support, by response and kind of model."""
+    if result.settings.by or "mass_kg" not in result.survey.columns:
+        return {}
+    table, models = traits(result), {}
+    kinds: dict[str, dict[str, Any]] = {"mass alone": {}}
+    if table["diet"].nunique() > 1:
+        kinds["no interaction"] = {"diet": table["diet"], "interaction": False}
+        kinds["with interaction"] = {"diet": table["diet"]}
+    for response in RESPONSES:
+        for kind, options in kinds.items():
+            with suppress(EstimateError):
+                models[response, kind] = mass_scaling(table["mass_kg"], table[response], **options)
+    return models
+
+
+def compare(first: "SpeciesEstimate", second: "SpeciesEstimate") -> dict[str, Any]:
+    """Wald tests of each estimate that both have, and the overlap of their daily patterns."""
+    row: dict[str, Any] = {"first": first.name, "second": second.name}
+    for name in ("speed", "activity", "day_range"):
+        with suppress(EstimateError):
+            if (one := getattr(first, name)) and (other := getattr(second, name)):
+                test = wald_test(one, other)
+                row |= {f"{name}_w": test.statistic, f"{name}_p": test.p_value}
+    if isinstance(first.activity, Activity) and isinstance(second.activity, Activity):
+        overlap = activity_overlap(first.activity, second.activity)
+        row |= {"overlap": overlap.value, "overlap_low": overlap.low, "overlap_high": overlap.high}
+        row["same_pattern_p"] = overlap.p_value
+    return row
+
+
+def comparisons(result: "SurveyEstimate") -> pd.DataFrame:
+    """Between the groups of each species or, with no groups, between the best-sampled species."""
+    known = [each for each in result if each.speed or each.activity]
+    pairs = [
+        pair
+        for pair in combinations(known, 2)
+        if not result.settings.by or pair[0].species == pair[1].species
+    ]
+    if len(pairs) > MAX_COMPARISONS:
+        pairs.sort(key=lambda pair: -min(pair[0].n_speed, pair[1].n_speed))
+    return pd.DataFrame([compare(*pair) for pair in pairs[:MAX_COMPARISONS]])
+
+
+def _random_effect_rows(result: "SurveyEstimate") -> Iterator[dict[str, Any]]:
+    settings = replace(result.settings, distribution="lognormal")
+    for each in result:
+        if each.speed and (each.site_intervals or "individual" in result.survey.columns):
+            model = fit_rows(result.survey, each.speed_rows, "speed ~ 1", settings)
+            if model.sds:
+                value, se, low, high = np.ravel(model.predict())
+                yield {
+                    "species": each.name,
+                    "speed_m_s": value,
+                    "speed_se_m_s": se,
+                    "speed_low_m_s": low,
+                    "speed_high_m_s": high,
+                    **{f"{name}_sd": sd for name, sd in model.sds.items()},
+                }
+
+
+def random_effects(result: "SurveyEstimate") -> pd.DataFrame:
+    """Each species' lognormal with random effects for site and individual, where it has them."""
+    return pd.DataFrame(_random_effect_rows(result))
+
+
+def stacked(tables: dict[Any, pd.DataFrame], *names: str) -> pd.DataFrame:
+    """One table from many, with their keys as its first columns."""
+    if not tables:
+        return pd.DataFrame()
+    return pd.concat(tables, names=names).reset_index(list(names)).reset_index(drop=True)

@@ -1,0 +1,102 @@
+"""The methods paragraph of a report: what was done to these data, with its references."""
+
+from collections.abc import Iterator
+
+from wildspeed import __version__
+from wildspeed.estimates.activity import Activity
+from wildspeed.estimates.results import SurveyEstimate
+from wildspeed.estimates.sites import MIN_SITES
+
+REFERENCES = {
+    "Goodman 1960": "Goodman LA (1960) On the exact variance of products. Journal of the American "
+    "Statistical Association 55: 708–713.",
+    "Rowcliffe et al. 2008": "Rowcliffe JM, Field J, Turvey ST, Carbone C (2008) Estimating animal "
+    "density using camera traps without the need for individual recognition. Journal of Applied "
+    "Ecology 45: 1228–1236.",
+    "Rowcliffe et al. 2011": "Rowcliffe JM, Carbone C, Jansen PA, Kays R, Kranstauber B (2011) "
+    "Quantifying the sensitivity of camera traps: an adapted distance sampling approach. Methods "
+    "in Ecology and Evolution 2: 464–476.",
+    "Rowcliffe et al. 2014": "Rowcliffe JM, Kays R, Kranstauber B, Carbone C, Jansen PA (2014) "
+    "Quantifying levels of animal activity using camera trap data. Methods in Ecology and "
+    "Evolution 5: 1170–1179.",
+    "Rowcliffe et al. 2016": "Rowcliffe JM, Jansen PA, Kays R, Kranstauber B, Carbone C (2016) "
+    "Wildlife speed cameras: measuring animal travel speed and day range using camera traps. "
+    "Remote Sensing in Ecology and Conservation. doi:10.1002/rse2.17",
+    "Vazquez et al. 2019": "Vazquez C, Rowcliffe JM, Spoelstra K, Jansen PA (2019) Comparing diel "
+    "activity patterns of wildlife across latitudes and seasons: time transformations using day "
+    "length. Methods in Ecology and Evolution 10: 2057–2066.",
+}
+
+
+def methods_paragraph(result: SurveyEstimate) -> str:
+    sentences = [*_speed_sentences(result), *_activity_sentences(result)]
+    if any(each.day_range for each in result):
+        sentences.append(
+            "Day range is the product of speed and activity level, with the standard error of a "
+            "product (Goodman 1960), plus their covariance where sites were resampled."
+        )
+    if any(each.density for each in result):
+        sentences.append(
+            "Density comes from the random encounter model (Rowcliffe et al. 2008). Its effective "
+            "radius and angle come from half-normal or hazard-rate detection functions, chosen by "
+            "AIC and fitted to first positions, with the farthest 5% left out of the radius and "
+            "the trap rate (Rowcliffe et al. 2011)."
+        )
+    sentences.append(
+        "Intervals are 95% t intervals on the log scale. The analysis used wildspeed "
+        f"{__version__}, with {result.settings.replicates} bootstrap replicates and seed "
+        f"{result.settings.seed}."
+    )
+    return " ".join(sentences)
+
+
+def references(paragraph: str) -> list[str]:
+    return [reference for cited, reference in REFERENCES.items() if cited in paragraph]
+
+
+def _speed_sentences(result: SurveyEstimate) -> Iterator[str]:
+    settings, speeds = result.settings, [each.speed for each in result if each.speed]
+    if not speeds:
+        return
+    yield (
+        f"Mean travel speed was estimated from {sum(speed.n for speed in speeds):,} passages by "
+        f"fitting a size-biased {settings.distribution} distribution by maximum likelihood, which "
+        "allows for faster animals meeting cameras more often (Rowcliffe et al. 2016). Only "
+        f"speeds between {settings.min_speed_m_s:g} and {settings.max_speed_m_s:g} m/s were used."
+    )
+    reasons = set(result.left_out["reason"])
+    kinds = {
+        "reaction": "reactions to the camera",
+        "baited": "passages at baited cameras",
+        "on a trail": "passages on trails",
+    }
+    if excluded := [words for reason, words in kinds.items() if reason in reasons]:
+        yield f"Speeds from {' and '.join(excluded)} were excluded."
+    if any(each.site_intervals for each in result):
+        yield (
+            f"For species seen at {MIN_SITES} sites or more, uncertainty comes from a bootstrap "
+            "that resamples whole sites through speed and activity together, corrected for the "
+            "number and sizes of the sites. Otherwise it comes from the Hessian."
+        )
+    else:
+        yield "Standard errors come from the Hessian, and treat passages as independent."
+    if any(speed.calibration_cv for speed in speeds):
+        yield "They include the error of each camera's calibration."
+
+
+def _activity_sentences(result: SurveyEstimate) -> Iterator[str]:
+    fitted = [each.activity for each in result if isinstance(each.activity, Activity)]
+    if fitted:
+        clock = "local clock time"
+        if result.settings.solar_time:
+            clock = "solar time, anchored to average sunrise and sunset (Vazquez et al. 2019)"
+        yield (
+            f"Activity level was estimated from {sum(activity.n for activity in fitted):,} "
+            f"encounters, in {clock}, by von Mises kernel density with a bandwidth adjustment of "
+            f"{result.settings.adjustment:g} (Rowcliffe et al. 2014). Each bootstrap replicate "
+            "chose its own bandwidth."
+        )
+    if any(activity.weighted for activity in fitted):
+        yield "Encounters were weighted for how well each time of day was watched."
+    if any(each.activity and not isinstance(each.activity, Activity) for each in result):
+        yield "Activity levels that were supplied from another source were used as given."

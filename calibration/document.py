@@ -13,6 +13,7 @@ from wildspeed.errors import CalibrationError
 from wildspeed.records.track import Side
 
 FORMAT_VERSION = 1
+REFERENCE_WIDTH_PX = 320
 MAX_FILE_BYTES = 2_000_000
 ASPECT_TOLERANCE = 0.005
 
@@ -47,6 +48,7 @@ class Document(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rough: bool = False
     binding: Binding | None = None
     reference_jpeg: bytes | None = None
+    reference_infrared: bool | None = None
 
     def __post_init__(self) -> None:
         if set(self.camera) != set(Camera._fields):

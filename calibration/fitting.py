@@ -10,7 +10,7 @@ from calibration.camera import Camera, dot, length
 from calibration.document import FORMAT_VERSION, Document, GroundError
 from calibration.lens import LENS_FIELDS, Lens
 from calibration.model import Calibration
-from calibration.relief import BUMPS, Relief, T, typical_modes
+from calibration.relief import BUMPS, Relief, typical_modes
 from calibration.solver import Solution
 from wildspeed.arrays import Floats
 from wildspeed.errors import CalibrationError
@@ -20,6 +20,8 @@ MAX_MARKS = 2000
 MAX_SHARE_LEFT_OUT = 0.4
 # Every mark shares the error of the tape, the pole's bands or the printer.
 RULER_RELATIVE_SE = 0.005
+# The typical size of relief, which each fit adjusts to its own marks.
+RELIEF_M = 0.08
 CAMERA_FIELDS = len(Camera._fields)
 
 
@@ -45,16 +47,17 @@ class Fit:
     warnings: Sequence[str] = ()
 
 
-def camera_modes(lens: Lens, pose_se: Camera) -> Floats:
+def camera_modes(pose_se: Camera, lens: Lens | None = None) -> Floats:
     """Prior errors over the camera's fields and the relief's weights. A zero fixes a field."""
     modes = np.diag(np.r_[pose_se, np.zeros(BUMPS)])
-    modes[: len(LENS_FIELDS), : len(LENS_FIELDS)] = lens.error_modes
+    if lens:
+        modes[: len(LENS_FIELDS), : len(LENS_FIELDS)] = lens.error_modes
     return modes[np.any(modes, axis=1)]
 
 
 def relief_modes(camera: Camera) -> Floats:
     """The same hummocks matter more to a lower camera."""
-    share = min(T["relief"] / camera.height_m, 0.15)
+    share = min(RELIEF_M / camera.height_m, 0.15)
     return np.pad(typical_modes() * share, ((0, 0), (CAMERA_FIELDS, 0)))
 
 
@@ -63,7 +66,7 @@ def relief_over(camera: Camera, depths_m: Floats) -> Relief:
     corners = np.array([[-0.3, 0.0], [0.3, 0.0], [-0.3, 0.3], [0.3, 0.3]])
     design = np.c_[corners, np.ones(4)]
     a, b, c = np.linalg.lstsq(design, -camera.rays(corners)[:, 2], rcond=None)[0].tolist()
-    far_drop = T["far"] * float(camera.height_m / depths_m.max())
+    far_drop = float(camera.height_m / depths_m.max())
     return Relief((a, b, c), far_drop, max(float(camera.height_m / depths_m.min()), 2 * far_drop))
 
 
@@ -72,6 +75,11 @@ def relief_height_m(relief: Relief, vectors: Floats, picture: Floats, points_m: 
     bumps = relief.bumps(np.nan_to_num(picture))
     drop = dot(bumps, vectors[:, None, CAMERA_FIELDS:])
     return drop * Camera.from_vectors(vectors).depth_m(points_m)
+
+
+def caution(solution: Solution) -> float:
+    """Noise learnt from few marks is itself uncertain, so errors widen much as Student's t does."""
+    return float(1 + 3 / solution.used.sum())
 
 
 def fitted_camera(solution: Solution) -> Camera:
@@ -166,7 +174,7 @@ def calibration_from(
     """`feet_m` are the used marks in local axes; `identity` holds further document fields."""
     camera = fitted_camera(solution)
     scaling = Camera(log_height=1.0, x_m=camera.x_m, y_m=camera.y_m)
-    modes = with_ruler_error(solution.error_modes * T["infl"], scaling)
+    modes = with_ruler_error(solution.error_modes * caution(solution), scaling)
     document = Document(
         format=FORMAT_VERSION,
         camera=camera._asdict(),

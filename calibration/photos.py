@@ -10,11 +10,10 @@ from PIL import Image as Pillow
 from PIL import ImageOps
 
 from calibration.binding import Binding
+from calibration.document import REFERENCE_WIDTH_PX
 from calibration.model import Calibration
 from wildspeed.arrays import Image
 from wildspeed.errors import MediaError
-
-REFERENCE_WIDTH_PX = 320
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,13 @@ def with_reference(calibration: Calibration, photo: Photo) -> Calibration:
     width, height = photo.size_px
     size_px = REFERENCE_WIDTH_PX, max(round(REFERENCE_WIDTH_PX * height / width), 1)
     jpeg = io.BytesIO()
-    small = Pillow.fromarray(photo.pixels).convert("L").resize(size_px, Pillow.Resampling.BOX)
-    small.save(jpeg, "JPEG", quality=85)
-    document = calibration.document
-    return Calibration.from_document(
-        replace(document, reference_jpeg=jpeg.getvalue(), binding=photo.binding or document.binding)
+    small = Pillow.fromarray(photo.pixels).resize(size_px, Pillow.Resampling.BOX)
+    small.convert("L").save(jpeg, "JPEG", quality=90)
+    colourless = np.median(np.ptp(np.asarray(small.convert("RGB")), axis=2)) < 3
+    document = replace(
+        calibration.document,
+        reference_jpeg=jpeg.getvalue(),
+        reference_infrared=bool(colourless) if photo.pixels.ndim == 3 else None,
+        binding=photo.binding or calibration.document.binding,
     )
+    return Calibration.from_document(document)

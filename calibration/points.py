@@ -27,6 +27,8 @@ LOWEST_CAMERA_M, HIGHEST_CAMERA_M = 0.05, 18.0
 _CLICK_SE = 0.001  # of the frame's width
 _TAPE_SE_M = 0.015
 _ROUGHNESS_M = 0.015
+# People choose flatter ground for control points than they find for poles.
+_FLATTER = 0.25
 _FAULT = "its pixel and its position disagree with the other points; check both"
 
 
@@ -80,7 +82,7 @@ def fit_points(
     _check_misfit(solution)
 
     camera = fitting.fitted_camera(solution)
-    roughness = _ROUGHNESS_M * solution.levels[2] / camera.height_m
+    roughness = _ROUGHNESS_M * solution.levels[2] * fitting.caution(solution) / camera.height_m
     calibration = fitting.calibration_from(
         solution,
         relief,
@@ -173,7 +175,7 @@ def _problem(
     return Problem(
         misfit=lambda vectors: points.misfit(relief, vectors),
         prior_mean=np.r_[start, np.zeros(BUMPS)],
-        camera_modes=fitting.camera_modes(lens, pose_se),
-        relief_modes=fitting.relief_modes(start),
+        known_modes=fitting.camera_modes(pose_se, lens),
+        learnt_modes=[fitting.relief_modes(start) * _FLATTER],
         noise=np.array(noise),
     )

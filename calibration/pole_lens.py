@@ -45,16 +45,16 @@ def fit_lens(poles: Poles) -> tuple[Lens, list[fitting.Mark]]:
     """A lens from taped poles, on any ground, and the poles that were left out."""
     guess = _taped_lens(poles, lens_from_hfov(poles.size_px, 50))
     start = upright_camera(poles, guess)
-    tape_se = np.hypot(poles.range_relative_se, poles.tape_relative_se)
+    tape_se = poles.tape_misfit_se
 
     def misfit(vectors: np.ndarray) -> np.ndarray:
         cameras = Camera.from_vectors(vectors)
         lean = dot(poles.planes(cameras), cameras.up)
         return stack(lean, poles.tape_misfit(cameras, poles.feet_m(cameras)))
 
-    modes = fitting.camera_modes(guess, Camera(tilt_rad=0.2, roll_rad=0.2))[:, : len(start)]
+    modes = fitting.camera_modes(Camera(tilt_rad=0.2, roll_rad=0.2), guess)[:, : len(start)]
     noise = np.array([stack(LEAN_SE_RAD, 0 * tape_se), stack(0.0, tape_se)])
-    problem = Problem(misfit, np.array(start), modes, modes[:0], noise)
+    problem = Problem(misfit, np.array(start), modes, [], noise)
     solution = solve_robustly(problem, np.ones(len(tape_se), dtype=bool), FEWEST_TAPED + 1)
     fault = "its taped distance, length or lean disagrees with the other poles"
     left_out = [

@@ -43,6 +43,10 @@ class Poles:
     def tape_relative_se(self) -> Floats:
         return np.where(np.isnan(self.taped_m), 1e6, np.hypot(0.01, 0.05 / self.taped_m))
 
+    @property
+    def tape_misfit_se(self) -> Floats:
+        return np.hypot(self.range_relative_se, self.tape_relative_se) * np.isfinite(self.taped_m)
+
     def planes(self, camera: Camera) -> Floats:
         """The normal of the plane through the lens and each pole."""
         return unit(np.cross(camera.rays(self.picture[:, 0]), camera.rays(self.picture[:, 1])))

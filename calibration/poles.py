@@ -9,7 +9,7 @@ from calibration.fitting import Fit, Mark
 from calibration.lens import Lens
 from calibration.pole_lens import LEAN_SE_RAD, lens_for, upright_camera
 from calibration.pole_marks import Poles
-from calibration.relief import BUMPS, Relief, T
+from calibration.relief import BUMPS, Relief
 from calibration.screening import consensus, samples, solve_robustly
 from calibration.solver import Problem, Solution
 from wildspeed.arrays import Bools, Floats
@@ -19,9 +19,10 @@ FEWEST_POLES = 4
 THINNEST_LAYOUT = 0.05
 
 # Typical noise, which each fit then adjusts to its own poles.
-_ROUGHNESS_M = 0.02
-_DROP_SE = 0.002
-_POSE_SE = Camera(tilt_rad=0.5, roll_rad=0.2, log_height=1.5, plumb_x=0.1, plumb_y=0.1)
+_ROUGHNESS_M = 0.03
+_DROP_SE = 0.004
+_POSE_SE = Camera(tilt_rad=0.5, roll_rad=0.2, log_height=1.5)
+_SLOPE_SE = Camera(plumb_x=0.03, plumb_y=0.03)
 
 _GROUND, _LEAN, _TAPE = range(3)
 _FAULTS = (
@@ -41,17 +42,18 @@ def fit_poles(poles: Poles, lens: Lens | None = None, *, method: str = "poles") 
     problem = Problem(
         misfit=lambda vectors: _misfit(poles, relief, vectors),
         prior_mean=np.r_[start, np.zeros(BUMPS)],
-        camera_modes=fitting.camera_modes(lens, _POSE_SE),
-        relief_modes=fitting.relief_modes(start),
+        known_modes=fitting.camera_modes(_POSE_SE, lens),
+        learnt_modes=[fitting.relief_modes(start), fitting.camera_modes(_SLOPE_SE)],
         noise=_noise(poles, start, depths_m),
     )
     solution = solve_robustly(problem, likely, FEWEST_POLES + 1)
     camera = fitting.fitted_camera(solution)
     feet_m = _feet_m(poles, camera)
     _check_layout(feet_m[solution.used])
-    drop_se = T["drop"] * solution.levels[1]
-    roughness = _roughness(start) * solution.levels[0]
-    blur = T["blur"] * np.hypot(drop_se, roughness * relief.far_drop)
+    roughness, drop_se = (
+        solution.levels[:2] * [_roughness(start), _DROP_SE] * fitting.caution(solution)
+    )
+    blur = np.hypot(drop_se, roughness * relief.far_drop)
     calibration = fitting.calibration_from(
         solution,
         relief,
@@ -111,15 +113,15 @@ def _misfit(poles: Poles, relief: Relief, vectors: Floats) -> Floats:
 
 
 def _roughness(camera: Camera) -> float:
-    return float(np.clip(T["rough"] / camera.height_m, 0.01, 0.1))
+    return float(np.clip(_ROUGHNESS_M / camera.height_m, 0.01, 0.1))
 
 
 def _noise(poles: Poles, camera: Camera, depths_m: Floats) -> Floats:
     noise = np.zeros((4, len(depths_m), 3))
     noise[0, :, _GROUND] = _roughness(camera)
-    noise[1, :, _GROUND] = T["drop"] * depths_m / camera.height_m
+    noise[1, :, _GROUND] = _DROP_SE * depths_m / camera.height_m
     noise[2, :, _LEAN] = LEAN_SE_RAD
-    noise[3, :, _TAPE] = np.hypot(poles.range_relative_se, poles.tape_relative_se)
+    noise[3, :, _TAPE] = poles.tape_misfit_se
     return noise
 
 

@@ -34,13 +34,10 @@ class Relief(Struct, frozen=True):
 def typical_modes() -> Floats:
     """Independent errors of the weights, for relief of the camera's height at mid distance."""
     rows, columns = np.divmod(np.arange(BUMPS), COLUMNS)
-    apart = np.hypot((rows - rows[:, None]) / T["lr"], (columns - columns[:, None]) / T["lc"])
+    apart = np.hypot(rows - rows[:, None], (columns - columns[:, None]) / 1.5)
     # Farther bumps are wider on the ground, and wide bumps are higher.
-    heights = T["grow"] ** (0.5 - rows / (ROWS - 1))
+    heights = 3 ** (0.5 - rows / (ROWS - 1))
     return np.asarray(np.linalg.cholesky(np.exp(-apart)).T * heights / 2)
-
-
-T = dict(lr=1.0, lc=1.0, grow=2.0, rough=0.02, drop=0.002, relief=0.04, far=1.0, blur=1.0, infl=1.0)
 
 
 def _gaussians(fraction: Floats, count: int) -> Floats:

@@ -9,7 +9,7 @@ from calibration.solver import Problem, Solution, solve
 from wildspeed.arrays import Bools, Floats, Ints
 
 # In standard errors. Real ground has heavier tails than a normal distribution.
-DISAGREEMENT = 4.5
+DISAGREEMENT = 5.5
 _SAMPLES = 400
 _MAX_ROUNDS = 12
 

@@ -4,8 +4,8 @@ Priors keep four marks solvable and a hundred marks in charge. The noise levels,
 the relief, maximise the marginal likelihood, so flat ground gets no relief.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +14,8 @@ from wildspeed.arrays import Bools, Floats
 
 _NUDGE = 1e-7
 # Noise levels are lognormal about their typical values, with this standard deviation.
-_LEVEL_SPREAD = 0.8
-_MAX_ROUNDS = 60
+_LEVEL_SPREAD = 1.0
+_MAX_ROUNDS = 40
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,11 @@ class Problem:
     # From parameter vectors [batch, parameter] to residuals [batch, mark, part].
     misfit: Callable[[Floats], Floats]
     prior_mean: Floats
-    # Independent prior errors as rows: those of known size, and the relief's typical ones.
-    camera_modes: Floats
-    relief_modes: Floats
+    # Independent prior errors as rows: those of known size, and groups of only a typical size.
+    known_modes: Floats
+    learnt_modes: Sequence[Floats]
     # Each source of noise, as its typical standard deviation in each residual [source, mark, part].
+    # A residual with no source was not measured.
     noise: Floats
 
 
@@ -37,18 +38,24 @@ class Solution:
     problem: Problem
     used: Bools
     vector: Floats
-    # Multiples of each typical noise, and last of the typical relief.
+    # Multiples of each typical noise, then of each group of learnt modes.
     levels: Floats
     residuals: Floats
     jacobian: Floats
 
     @cached_property
+    def _variances(self) -> Floats:
+        return (self.levels[: len(self.problem.noise), None, None] * self.problem.noise) ** 2
+
+    @cached_property
     def noise_se(self) -> Floats:
-        return np.sqrt(np.einsum("s,smp->mp", self.levels[:-1] ** 2, self.problem.noise**2))
+        noise_se = np.sqrt(self._variances.sum(axis=0))
+        return np.where(noise_se > 0, noise_se, 1e9)
 
     @cached_property
     def prior_modes(self) -> Floats:
-        return np.vstack([self.problem.camera_modes, self.levels[-1] * self.problem.relief_modes])
+        groups = zip(self.levels[len(self.problem.noise) :], self.problem.learnt_modes, strict=True)
+        return np.vstack([self.problem.known_modes, *(level * modes for level, modes in groups)])
 
     @cached_property
     def _design(self) -> Floats:
@@ -104,17 +111,22 @@ class Solution:
 
     def level_step(self) -> Floats:
         """A scoring step for the logs of the levels, by restricted maximum likelihood."""
-        noise = self.levels[:-1, None, None] * self.problem.noise
-        shares = ((noise / self.noise_se) ** 2)[:, self.used].reshape(len(noise), -1)
-        freedom = 1 - np.diagonal(self._leverage, axis1=1, axis2=2)[self.used].ravel()
-        squares = (self.residuals / self.noise_se)[self.used].ravel() ** 2
-        relief = slice(len(self.problem.camera_modes), None)
-        relief_freedom = np.sum(1 - np.sum(self._root[relief] ** 2, axis=1))
-        seen = np.append(shares @ squares, np.sum(self._from_prior(self.vector)[relief] ** 2))
-        expected = np.append(shares @ freedom, relief_freedom)
+        step = self.step()
+        # Each source takes its share of every squared residual, and of every degree of freedom.
+        shares = self._variances / self.noise_se**2 * self.used[:, None]
+        squares = ((self.residuals + self.jacobian @ step) / self.noise_se) ** 2
+        freedom = 1 - np.diagonal(self._leverage, axis1=1, axis2=2)
+        sizes = [len(self.problem.known_modes), *map(len, self.problem.learnt_modes)]
+        groups = np.repeat(np.eye(len(sizes)), sizes, axis=1)[1:]
+        seen = np.r_[
+            np.tensordot(shares, squares), groups @ self._from_prior(self.vector + step) ** 2
+        ]
+        expected = np.r_[
+            np.tensordot(shares, freedom), groups @ (1 - np.sum(self._root**2, axis=1))
+        ]
         pull = _LEVEL_SPREAD**-2
-        step = (seen - expected - pull * np.log(self.levels)) / (seen + expected + pull)
-        return np.asarray(np.clip(step, -1, 1))
+        gradient = seen - expected - pull * np.log(self.levels)
+        return np.asarray(np.clip(gradient / (seen + expected + pull), -1, 1))
 
     @cached_property
     def _prior_inverse(self) -> Floats:
@@ -127,16 +139,27 @@ class Solution:
 
 def solve(problem: Problem, used: Bools, start: Solution | None = None) -> Solution:
     vector = start.vector if start else problem.prior_mean
-    levels = start.levels if start else np.ones(len(problem.noise) + 1)
+    levels = start.levels if start else np.ones(len(problem.noise) + len(problem.learnt_modes))
+    # Residuals say nothing about noise until the fit has nearly settled.
+    settled = start is not None
     for _ in range(_MAX_ROUNDS):
         solution = _linearise(problem, used, vector, levels)
+        if settled:
+            solution = _with_likely_levels(solution)
+        levels = solution.levels
         vector, gain = _descend(solution)
-        # Residuals say nothing about noise until the fit has nearly settled.
-        if gain < 1 + 0.05 * solution.cost(solution.vector, solution.residuals):
-            level_step = solution.level_step()
-            if gain < 1e-3 and np.abs(level_step).max() < 0.02:
-                break
-            levels = np.clip(levels * np.exp(level_step), 1e-3, 1e3)
+        if settled and gain < 0.01:
+            break
+        settled = settled or gain < 1 + 0.1 * solution.cost(solution.vector, solution.residuals)
+    return solution
+
+
+def _with_likely_levels(solution: Solution) -> Solution:
+    for _ in range(10):
+        step = solution.level_step()
+        if np.abs(step).max() < 0.02:
+            break
+        solution = replace(solution, levels=np.clip(solution.levels * np.exp(step), 1e-3, 1e3))
     return solution
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
@@ -18,7 +18,13 @@ LONGEST_INTERVAL_S = 6.0
 # How steady a camera may be: jitter as a share of the step, the share of steps that stray, and
 # the prior weight. The last of the frame habits has retriggers that we failed to find.
 _FRAME_HABITS = np.array(
-    [(0, 0.001, 0.45), (0.05, 0.003, 0.3), (0.2, 0.01, 0.2), (0.02, 0.15, 0.05)]
+    [
+        (0, 0.001, 0.3),
+        (0.05, 0.003, 0.3),
+        (0.11, 0.005, 0.23),
+        (0.22, 0.01, 0.12),
+        (0.02, 0.15, 0.05),
+    ]
 )
 _RETRIGGER_HABITS = np.array([(0, 0.02, 0.15), (0.08, 0.1, 0.2), (0.3, 0.2, 0.35), (0.5, 0.6, 0.3)])
 # Log-normal priors, as a median and a spread.
@@ -82,17 +88,12 @@ def fit_cadence(runs: Iterable[Run]) -> Cadence:
     return Cadence(interval_s, relative_se, fit.weights.sum(axis=0), fit.log_evidence)
 
 
-def with_retriggers(runs: Iterable[Run], cadence: Cadence) -> Transitions:
+def with_retriggers(runs: Sequence[Run], cadence: Cadence) -> Transitions:
     """Every step's law. A steady retrigger gap carries the phase from one burst to the next."""
     within = cadence.transitions()
-    linked = _pieces(run for run in runs if any(step.retrigger for step in run))
-    if not linked:
+    if not any(step.retrigger for run in runs for step in run):
         return within
-
-    def either(paces: Paces) -> Transitions:
-        return lambda step: paces.transitions(step) if step.retrigger else within(step)
-
-    fit = _fit(linked, _RETRIGGER_HABITS, _RETRIGGER_PRIOR, either)
+    fit = _fit_retriggers(runs, within)
     paces = _paces(np.exp(fit.log_means), _RETRIGGER_HABITS)
 
     @cache
@@ -102,6 +103,19 @@ def with_retriggers(runs: Iterable[Run], cadence: Cadence) -> Transitions:
         return np.tensordot(fit.weights.ravel(), paces.transitions(step), 1)
 
     return transitions
+
+
+def linked_log_evidence(runs: Sequence[Run], cadence: Cadence) -> float:
+    """Of whole runs, retriggers included, less the gain from having fitted the interval to them."""
+    fitted_share = min(cadence.relative_se / _FRAME_PRIOR[1], 1.0)
+    return _fit_retriggers(runs, cadence.transitions()).log_evidence + math.log(fitted_share)
+
+
+def _fit_retriggers(runs: Sequence[Run], within: Transitions) -> _Posterior:
+    def either(paces: Paces) -> Transitions:
+        return lambda step: paces.transitions(step) if step.retrigger else within(step)
+
+    return _fit(_pieces(runs), _RETRIGGER_HABITS, _RETRIGGER_PRIOR, either)
 
 
 def _bursts(run: Run) -> Iterator[Run]:

@@ -61,7 +61,9 @@ class TimePattern:
                     continue
                 offset = date.utcoffset()
                 if 1970 <= date.year < 2200:
-                    return wall_seconds(date), offset and round(offset.total_seconds())
+                    return wall_seconds(date), None if offset is None else round(
+                        offset.total_seconds()
+                    )
         return None
 
 

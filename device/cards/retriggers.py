@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from device.cards.cadence import Cadence, fit_cadence
+from device.cards.cadence import Cadence, fit_cadence, linked_log_evidence
 from device.cards.phases import Run
 
 _LONGEST_BURST = 30
@@ -29,11 +29,9 @@ def find_retriggers(runs: Runs) -> tuple[Runs, dict[bool, Cadence]]:
     if all(marked[light] == list(runs[light]) for light in runs):
         return runs, cadences
     marked_cadences = {light: fit_cadence(group) for light, group in marked.items()}
-    gaps = Counter(
-        step.seconds for group in marked.values() for run in group for step in run if step.retrigger
-    )
-    gain = sum(marked_cadences[key].log_evidence - cadences[key].log_evidence for key in runs)
-    gain += _log_evidence(gaps) + _whole_runs_score(everything, length) + _PRIOR_LOG_ODDS
+    gain = _whole_runs_score(everything, length) + _PRIOR_LOG_ODDS
+    for light, group in marked.items():
+        gain += linked_log_evidence(group, marked_cadences[light]) - cadences[light].log_evidence
     return (marked, marked_cadences) if gain > 0 else (runs, cadences)
 
 

@@ -108,8 +108,8 @@ def _grey(frame: av.VideoFrame) -> Image:
         return reduce(frame.to_ndarray(format="gray"))
     # The first plane is the grey picture already, so nothing needs converting at full size.
     plane = frame.planes[0]
-    rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
-    grey = reduce(rows[: frame.height, : frame.width])
+    samples = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
+    grey = reduce(samples.reshape(-1, plane.line_size)[: frame.height, : frame.width])
     if frame.color_range == av.video.reformatter.ColorRange.JPEG:
         return grey.copy()
     return cv2.addWeighted(grey, 255 / 219, grey, 0, -16 * 255 / 219)
@@ -131,8 +131,8 @@ def _video(container: InputContainer, stream: av.VideoStream) -> Video:
 
 
 def _duration_s(stream: av.stream.Stream) -> float | None:
-    known = stream.duration and stream.time_base
-    return float(stream.duration * stream.time_base) if known else None
+    ticks, tick_s = stream.duration, stream.time_base
+    return float(ticks * tick_s) if ticks and tick_s else None
 
 
 def _stamp(metadata: dict[str, str]) -> tuple[float | None, int | None]:

@@ -4,10 +4,11 @@ The cuts depend on the card alone, so the results do not depend on how many core
 """
 
 import hashlib
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -22,7 +23,7 @@ from wildspeed import __version__
 LEAST_GAP_S = 60.0
 _LEAST_FRAMES = 80
 _MEAN_FURTHER_FRAMES = 40
-_WARMING_STILLS = 6
+_WARMING_VISITS = 3  # by day, and as many by night
 
 _Placed = tuple[int, Shot]  # with the number of its stream
 
@@ -31,7 +32,7 @@ _Placed = tuple[int, Shot]  # with the number of its stream
 class Part:
     """A chunk's share of one stream."""
 
-    # Earlier stills, seen only for their background.
+    # One shot from each of a few earlier visits, seen only for its background.
     warming: list[Shot]
     shots: list[Shot]
     calibration: Calibration | None
@@ -72,16 +73,25 @@ def split_card(
     excluded: list[Span],
 ) -> Iterator[Chunk]:
     """`calibrations` has one for each of the card's streams."""
-    recent: dict[int, deque[Shot]] = defaultdict(lambda: deque(maxlen=_WARMING_STILLS))
+    warming: dict[int, list[Shot]] = defaultdict(list)
     for timeline in _timelines(card):
         for piece in _pieces(timeline):
             shares = defaultdict(list)
             for stream, shot in piece:
                 shares[stream].append(shot)
-            parts = [Part(list(recent[n]), shots, calibrations[n]) for n, shots in shares.items()]
+            parts = [Part(warming[n], shots, calibrations[n]) for n, shots in shares.items()]
             yield Chunk(card.root.absolute(), prefix, deployment, parts, _touching(excluded, piece))
             for stream, shots in shares.items():
-                recent[stream].extend(shot for shot in shots if shot.header.video is None)
+                warming[stream] = _last_of_visits(warming[stream] + shots)
+
+
+def _last_of_visits(shots: list[Shot]) -> list[Shot]:
+    """A visit's last shot is the likeliest to be empty."""
+    ends = [a for a, b in pairwise(shots) if b.time_s - a.end_s >= LEAST_GAP_S] + shots[-1:]
+    by_light = ([s for s in ends if bool(s.header.infrared) == night] for night in (False, True))
+    return sorted(
+        (s for group in by_light for s in group[-_WARMING_VISITS:]), key=lambda s: s.time_s
+    )
 
 
 def _timelines(card: Card) -> Iterator[list[_Placed]]:
@@ -99,7 +109,7 @@ def _timelines(card: Card) -> Iterator[list[_Placed]]:
 
 
 def _pieces(timeline: list[_Placed]) -> Iterator[list[_Placed]]:
-    """Cuts by lot, drawn from the files' keys, so that a changed file moves only the nearest cuts."""
+    """Cuts by lots drawn from the files' keys, so a changed file moves only the nearest cuts."""
     piece: list[_Placed] = []
     frames = since_gap = 0
     for stream, shot in timeline:

@@ -45,7 +45,7 @@ class Output:
         self._segments: list[str] = []
 
     def claim(self, keys: Iterable[str]) -> None:
-        """Earlier segments that start at one of these shots are this card's, and may be replaced."""
+        """Earlier segments that start at one of these shots are this card's, to be replaced."""
         own = set(keys) if self._earlier else set()
         self._superseded |= {name for name in self._earlier if name.partition("-")[0] in own}
 

@@ -157,7 +157,8 @@ def _plan(row: dict[str, Any], defaults: Plan) -> Plan:
         if "clock_file" in row
         else (),
         place=place,
-        **{name: beside_table(name) for name in ("calibration", "tracks") if name in row},
+        calibration=beside_table("calibration") if "calibration" in row else defaults.calibration,
+        tracks=beside_table("tracks") if "tracks" in row else None,
         **{name: row[name] for name in ("start", "end", "fps", "time_pattern") if name in row},
     )
     plan.record(plan.name or folder, None)

@@ -1,7 +1,8 @@
 """One chunk through the pipeline. This is what runs in each worker."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import cv2
 import msgspec
@@ -36,8 +37,7 @@ def track_chunk(
         for encounter in one_per_trigger(found)
         for record in finished(encounter, chunk.prefix, chunk.excluded)
     ]
-    files = {shot.media.file for shot in chunk.shots}
-    own_problems = {chunk.prefix + file: problems[file] for file in sorted(problems.keys() & files)}
+    own_problems = {chunk.prefix + file: problems[file] for file in sorted(problems)}
     lines = msgspec.json.Encoder().encode_lines(records)
     return Tracked(chunk.name, lines, own_problems, chunk.size_bytes)
 
@@ -52,13 +52,14 @@ def _track(
     pipeline = Pipeline(chunk.deployment, part.calibration)
     recent = RecentFrames(chunk.root, part.shots)
 
-    def own(passages: list[Passage]) -> Iterator[Encounter]:
-        for passage in passages:
-            if passage.start_s >= part.shots[0].time_s - 1:
-                yield Encounter.among(part.shots, passage, recent.thumbnail(passage))
+    def encounters(passages: list[Passage]) -> Iterator[Encounter]:
+        return (Encounter.among(part.shots, one, recent.thumbnail(one)) for one in passages)
 
-    for frame in decode(chunk.root, part.warming + part.shots, problems, threads):
+    for shot in part.warming:
+        for frame in islice(decode(chunk.root, [shot], {}), 1):
+            pipeline.push(replace(frame, time_lapse=True, label=None))
+    for frame in decode(chunk.root, part.shots, problems, threads):
         recent.add(frame)
-        yield from own(pipeline.push(frame))
+        yield from encounters(pipeline.push(frame))
         on_frame()
-    yield from own(pipeline.finish())
+    yield from encounters(pipeline.finish())

@@ -30,7 +30,7 @@ def main(
             figures, outcomes = CASES[case](
                 range(first_seed, first_seed + sites), cards or Path(scratch)
             )
-            click.echo(f"\n{case}: {len(outcomes)} encounters")
+            click.echo(f"\n{case}: {len(outcomes)} encounters" if outcomes else f"\n{case}")
             for name, share in figures.items():
                 click.echo(f"  {name}: {share:.1%}")
             for outcome in filter(_is_poor, outcomes if failures else ()):

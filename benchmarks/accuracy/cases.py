@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.accuracy.scenes import crossings, random_site, trail_camera, wind_and_light
 from benchmarks.accuracy.scoring import Outcome, score, summarise
+from benchmarks.accuracy.survey import whole_survey
 from device.virtual.encounters import Shutter
 
 Result = tuple[dict[str, float], list[Outcome]]
@@ -83,4 +84,5 @@ CASES: dict[str, Callable[[range, Path], Result]] = {
     "rates": frame_rates,
     "weather": fog_rain_and_insects,
     "wind": only_wind_and_light,
+    "survey": whole_survey,
 }

@@ -6,6 +6,7 @@ import numpy as np
 
 from wildspeed.arrays import Floats, Ints
 from wildspeed.estimates.diagnostics import influence, passages_needed
+from wildspeed.estimates.distributions import proper_name
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.sites import FEW_SITES, MIN_SITES
 from wildspeed.estimates.speed import Speed
@@ -29,7 +30,8 @@ def speed_warnings(speed: Speed, n_sites: int, settings: Settings) -> Iterator[s
     best = speed.fits[min(delta_aic, key=delta_aic.__getitem__)]
     if delta_aic[speed.distribution] > POOR_FIT_DELTA_AIC and best.mean_m_s > 0:
         yield (
-            f"The {speed.distribution} fits much worse than the {best.distribution} "
+            f"The {proper_name(speed.distribution)} fits much worse than the "
+            f"{proper_name(best.distribution)} "
             f"(ΔAIC {delta_aic[speed.distribution]:.1f}), which gives {best.mean_m_s:.3g} m/s."
         )
     if speed.n < _MAX_DOMINATED:

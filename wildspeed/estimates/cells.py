@@ -71,7 +71,7 @@ class Cells:
 
     @property
     def title(self) -> str:
-        return str(self.source.path) if isinstance(self.source, Table) else "The DataFrame"
+        return str(self.source.path) if isinstance(self.source, Table) else "DataFrame"
 
     def lacks(self, what: str, example: str | None = None) -> TableError:
         headers = ", ".join(str(name)[:40] for name in list(self.source.columns)[:30])

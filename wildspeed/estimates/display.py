@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from wildspeed.estimates.detection import Detection
+from wildspeed.estimates.distributions import proper_name
 from wildspeed.estimates.interval import Estimate
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def _table_one(each: "SpeciesEstimate") -> Row:
         "Activity (SE)": with_se(each.activity),
         "Speed, m/s (SE)": with_se(each.speed),
         "Day range, km (SE)": with_se(each.day_range),
-        **{f"ΔAIC {name}": f"{value:.2f}" for name, value in delta_aic.items()},
+        **{f"ΔAIC {proper_name(name)}": f"{value:.2f}" for name, value in delta_aic.items()},
     }
 
 

@@ -133,6 +133,11 @@ DISTRIBUTIONS = {
 }
 
 
+def proper_name(name: str) -> str:
+    """As it is written in a sentence."""
+    return name.replace("weibull", "Weibull")
+
+
 def distribution_named(name: str) -> Distribution:
     if name not in DISTRIBUTIONS:
         raise EstimateError(f"{name!r} is not a distribution. Use {', '.join(DISTRIBUTIONS)}.")

@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from wildspeed.estimates.activity import Activity
 from wildspeed.estimates.detection import Detection
 from wildspeed.estimates.diagnostics import speed_histogram
+from wildspeed.estimates.distributions import proper_name
 from wildspeed.estimates.interval import Estimate
 from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate
 from wildspeed.estimates.speed import Speed
@@ -33,8 +34,8 @@ def plain_log_ticks(axis: Axis) -> None:
     """Ordinary numbers, on an axis whose scale and limits are set."""
     low, high = axis.get_view_interval()
     ratio = high / low
-    steps = (1,) if ratio > 200 else (1, 3) if ratio > 30 else (1, 2, 5)
-    axis.set_major_locator(LogLocator(subs=steps) if ratio > 5 else MaxNLocator(5))
+    steps = (1,) if ratio > 600 else (1, 3) if ratio > 50 else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=steps) if ratio > 10 else MaxNLocator(5))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 
@@ -85,7 +86,7 @@ def _draw_speeds(panel: Axes, speed: Speed) -> None:
         chosen = speed.fits[speed.distribution]
         scale = (fit.se_m_s / fit.mean_m_s) / (chosen.se_m_s / chosen.mean_m_s)
         mean = Estimate.from_margin(fit.mean_m_s, fit.se_m_s, speed.log_margin * scale)
-        means.append((name, mean, _FIT_COLOURS[name]))
+        means.append((proper_name(name), mean, _FIT_COLOURS[name]))
     for rank, (name, mean, colour) in enumerate(means):
         height = top * (1.08 + 0.08 * rank)
         panel.plot([mean.low, mean.high], [height, height], color=colour, label=name)
@@ -95,7 +96,6 @@ def _draw_speeds(panel: Axes, speed: Speed) -> None:
 
 
 def _draw_activity(panel: Axes, activity: Activity) -> None:
-    # The histogram's bins are centred on each five minutes, so the first starts just before 00:00.
     by_hour = activity.histogram.reshape(24, -1).sum(axis=1) / activity.histogram.sum()
     curve = activity.curve
     panel.stairs(by_hour, np.arange(25), fill=True, color=MUTED)

@@ -125,7 +125,7 @@ class Design:
             return cls(formula, terms.get_model_matrix(values, context={}).model_spec, levels)
         except formulaic.errors.FormulaicError as error:
             raise EstimateError(
-                f"{formula.text!r} is not a valid formula. Write it like 'speed ~ habitat + log(mass)'."
+                f"{formula.text!r} is not a valid formula. Write it like 'speed ~ habitat'."
             ) from error
 
     @property

@@ -54,8 +54,8 @@ class Estimate:
         return log(self.value / self.low)
 
     def rounded(self, number: float) -> str:
-        """A number to the three significant places of this estimate's value."""
-        return f"{number:.{max(0, 2 - floor(log10(self.value)))}f}"
+        """A number to as many decimals as give this estimate's value about three figures."""
+        return f"{number:.{max(0, 2 - floor(log10(2 * self.value)))}f}"
 
     def __repr__(self) -> str:
         value, se, low, high = map(self.rounded, (self.value, self.se, self.low, self.high))

@@ -33,13 +33,12 @@ class Report:
     reference: ReferenceComparison | None = None
 
     def asked_for(self) -> dict[str, pd.DataFrame]:
-        """The tables that a grouping, a formula, body masses or a reference call for."""
+        """The tables that a grouping, a formula, species' diets or a reference call for."""
         result, nothing = self.result, pd.DataFrame()
-        scalings = {key: model.coefficients.reset_index() for key, model in result.scalings.items()}
         every = {
             "comparisons": result.comparisons() if result.settings.by else nothing,
             "model": self.model.coefficients.reset_index() if self.model else nothing,
-            "scaling": tables.stacked(scalings, "response", "model"),
+            "scaling": self._scaling_table() if "diet" in result.survey.columns else nothing,
             "reference": self.reference.pairs if self.reference else nothing,
         }
         return {name: table for name, table in every.items() if len(table)}
@@ -55,9 +54,15 @@ class Report:
             "influence": tables.stacked({e.name: e.influential(3) for e in measured}, "species"),
             "cutoffs": tables.stacked({e.name: e.cutoffs() for e in measured}, "species"),
             **({} if result.settings.by else {"comparisons": result.comparisons()}),
+            "scaling": self._scaling_table(),
             **self.asked_for(),
         }
         return {name: table for name, table in every.items() if len(table)}
+
+    def _scaling_table(self) -> pd.DataFrame:
+        models = self.result.scalings.items()
+        coefficients = {key: model.coefficients.reset_index() for key, model in models}
+        return tables.stacked(coefficients, "response", "model")
 
     def figures(self) -> dict[str, "Figure"]:
         """Every figure that the data support."""
@@ -125,7 +130,7 @@ class Report:
             __package__,
             "estimates.html",
             result=result,
-            source=Path(result.survey.source).name,
+            source=" and ".join(Path(name).resolve().name for name in result.survey.sources),
             tables=shown | display.report_tables(result),
             uris={
                 name: data_uri(body, media_types[name[-3:]]) for name, body in self.files.items()

@@ -64,7 +64,7 @@ def read_passages(
     if isinstance(cells.source, Table):
         frame["line"] = np.array(cells.source.lines)
     survey = Survey.from_columns(frame)
-    return replace(survey, source=cells.title, warnings=tuple(cells.warnings))
+    return replace(survey, sources=(cells.title,), warnings=tuple(cells.warnings))
 
 
 def _shared_columns(cells: Cells) -> dict[str, Any]:

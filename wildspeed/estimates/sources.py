@@ -18,7 +18,7 @@ from wildspeed.records.folder import RecordFolder, is_record_folder
 from wildspeed.zones import parse_zone
 
 if TYPE_CHECKING:
-    from wildspeed.exchange.observations import AngleUnit
+    from wildspeed.exchange.package import AngleUnit
 
 __all__ = ["Source", "as_survey", "read_survey"]
 
@@ -43,7 +43,7 @@ def read_survey(
     if isinstance(source, pd.DataFrame) or _is_table(Path(source)):
         survey = read_passages(source, columns, zone, day_first)
     else:
-        survey = replace(_read_records(Path(source), angle_unit), source=str(source))
+        survey = replace(_read_records(Path(source), angle_unit), sources=(str(source),))
     if times is not None:
         survey = survey.with_times(read_passages(times, None, zone, day_first, times_only=True))
     if deployments is not None:

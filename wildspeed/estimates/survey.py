@@ -50,7 +50,7 @@ class Survey:
     passages: pd.DataFrame
     deployments: pd.DataFrame = field(default_factory=pd.DataFrame)
     effort: pd.DataFrame = field(default_factory=pd.DataFrame)
-    source: str = ""
+    sources: tuple[str, ...] = ()
     # What the reader wants the user to know.
     warnings: tuple[str, ...] = ()
 
@@ -112,7 +112,8 @@ class Survey:
         parts = [own.assign(**{TIME_REPLACED: replaced}), times.passages]
         frame = _stack(parts).assign(species=species)
         frame[TIME_ONLY] = np.arange(len(frame)) >= len(own)
-        return replace(self, passages=frame, warnings=self.warnings + times.warnings)
+        sources, warnings = self.sources + times.sources, self.warnings + times.warnings
+        return replace(self, passages=frame, sources=sources, warnings=warnings)
 
     def with_traits(self, traits: pd.DataFrame) -> "Survey":
         """Give each passage its species' traits, such as mass, where it has none of its own."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from wildspeed import __version__
 from wildspeed.estimates.activity import Activity
+from wildspeed.estimates.distributions import proper_name
 from wildspeed.estimates.results import SurveyEstimate
 from wildspeed.estimates.sites import MIN_SITES
 
@@ -60,8 +61,9 @@ def _speed_sentences(result: SurveyEstimate) -> Iterator[str]:
         return
     yield (
         f"Mean travel speed was estimated from {sum(speed.n for speed in speeds):,} passages by "
-        f"fitting a size-biased {settings.distribution} distribution by maximum likelihood, which "
-        "allows for faster animals meeting cameras more often (Rowcliffe et al. 2016). Only "
+        f"fitting a size-biased {proper_name(settings.distribution)} distribution by maximum "
+        "likelihood, which allows for faster animals meeting cameras more often "
+        "(Rowcliffe et al. 2016). Only "
         f"speeds between {settings.min_speed_m_s:g} and {settings.max_speed_m_s:g} m/s were used."
     )
     reasons = set(result.left_out["reason"])

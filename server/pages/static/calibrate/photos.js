@@ -21,7 +21,7 @@ async function latestView(deployment) {
   if (!pictured) return undefined;
   const { size_px, frames, thumbnail } = await get(`passages/${pictured.passage_id}`);
   return {
-    name: "the latest passage",
+    name: "The latest passage",
     size_px,
     url: frames.find(({ picture }) => picture)?.picture ?? thumbnail,
   };

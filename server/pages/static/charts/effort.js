@@ -18,11 +18,16 @@ export function effortChart(deployments, width) {
   const intervals = watched.flatMap(({ name, effort }) =>
     effort.map((span) => ({ name, ...span })),
   );
-  const nameWidth = Math.min(12 + 6.6 * d3.max(watched, ({ name }) => name.length), 0.3 * width);
+  const nameWidth = Math.min(16 + 7 * d3.max(watched, ({ name }) => name.length), 0.3 * width);
   const ticks = Math.max(2, Math.floor((width - nameWidth) / 90));
   return {
     ariaLabel: "Timeline of when each camera was watching",
-    height: 40 + ROW_PX * watched.length,
+    height:
+      40 +
+      watched.length *
+        (watched.length > 1
+          ? Math.max(ROW_PX, Math.min(2 * ROW_PX, 280 / watched.length))
+          : ROW_PX),
     marginTop: 0,
     marginLeft: nameWidth,
     marginBottom: 36,
@@ -33,7 +38,7 @@ export function effortChart(deployments, width) {
       Plot.axisY({
         label: null,
         tickSize: 0,
-        lineWidth: nameWidth / 12,
+        lineWidth: (nameWidth - 8) / 11,
         textOverflow: "ellipsis-middle",
       }),
       Plot.barX(intervals, {

@@ -12,6 +12,16 @@ export const PATH_KEYS = [
 
 export const hasGround = (position) => position?.x_m != null;
 
+/** The camera is in the plan too, unless that would shrink the path to a speck. */
+function framed(points) {
+  const span_m = d3.max(
+    [0, 1],
+    (axis) => d3.max(points, (point) => point[axis]) - d3.min(points, (point) => point[axis]),
+  );
+  const reach_m = d3.max(points, (point) => Math.hypot(...point));
+  return !points.length || span_m > reach_m / 3 ? [[0, 0], ...points] : points;
+}
+
 function domains(points, width, height) {
   const inner = [
     width - MARGINS.marginLeft - MARGINS.marginRight,
@@ -34,8 +44,8 @@ export function pathChart({ positions, path, camera_xy_m }, current, width) {
     dots.filter((dot) => dot.reliable === reliable).map(place),
   );
   const height = Math.min(Math.round(0.8 * width), 300);
-  const [x, y] = domains([[0, 0], ...route, ...(used.length ? used : unused)], width, height);
-  const step_m = d3.tickStep(...x, 6);
+  const [x, y] = domains(framed([...route, ...(used.length ? used : unused)]), width, height);
+  const step_m = d3.tickStep(...x, width / 75);
   const axis = (domain) => ({
     domain,
     ticks: d3.range(Math.ceil(domain[0] / step_m), domain[1] / step_m).map((step) => step * step_m),
@@ -51,8 +61,14 @@ export function pathChart({ positions, path, camera_xy_m }, current, width) {
     marks: [
       Plot.gridX({ ...GRID, ticks: axis(x).ticks }),
       Plot.gridY({ ...GRID, ticks: axis(y).ticks }),
-      Plot.dot([[0, 0]], { symbol: "square", r: 4.5, fill: "var(--ink)" }),
-      Plot.text([[0, 0]], { text: () => "Camera", dx: 9, textAnchor: "start", fill: "var(--ink)" }),
+      Plot.dot([[0, 0]], { symbol: "square", r: 4.5, fill: "var(--ink)", clip: true }),
+      Plot.text([[0, 0]], {
+        text: () => "Camera",
+        dx: 9,
+        textAnchor: "start",
+        fill: "var(--ink)",
+        clip: true,
+      }),
       Plot.dot(unused, { r: 2.5, stroke: "var(--bad)", strokeWidth: 1, clip: true }),
       Plot.dot(used, { r: 2.5, fill: "var(--edge)" }),
       Plot.line(route, { stroke: "var(--accent)", strokeWidth: 2, markerEnd: "arrow" }),

@@ -20,6 +20,7 @@ const DETAILS = {
 
 // Live updates leave alone the fields that the user has changed and not yet saved.
 const changed = new Set();
+let firstWatched;
 
 const shiftText = (shift_s) => `${duration(shift_s)} ${shift_s < 0 ? "earlier" : "later"}`;
 
@@ -58,6 +59,7 @@ function show(deployment) {
   reveal({ effort: effort.length });
   if (effort.length) showChart(byId("effort"), (width) => effortChart([deployment], width));
   showDetails(deployment);
+  firstWatched = effort[0]?.start;
 }
 
 keepFresh(async () => {
@@ -88,7 +90,7 @@ byId("clock").addEventListener("input", () => {
   const shift_s = shiftIn(byId("clock").elements);
   byId("shift").textContent = Number.isNaN(shift_s)
     ? ""
-    : `Every time becomes ${shiftText(shift_s)} than the camera showed. This replaces any earlier correction.`;
+    : `Times become ${shiftText(shift_s)} than the camera showed. This replaces any earlier correction.`;
 });
 onSubmit(byId("clock"), async (fields) => {
   await edit({ kind: "clock", deployment: name, shift_s: shiftIn(fields) });
@@ -101,12 +103,12 @@ onSubmit(byId("move"), async (fields) => {
   const date = fields.at.value.slice(0, 10);
   const [last] = (await get("passages", { deployment: name, to: date, order: "time", limit: 1 }))
     .passages;
-  if (!last?.start)
-    throw new Error(`This deployment has no passage on or before ${date}. Check the date.`);
+  const known = last?.start || firstWatched;
+  if (!known) throw new Error(`This deployment has no dated record by ${date}. Check the date.`);
   await edit({
     kind: "move",
     deployment: name,
-    at: `${fields.at.value}:00${last.start.slice(-6)}`,
+    at: `${fields.at.value}:00${known.slice(-6)}`,
     name: textIn(fields.name),
   });
   byId("move").reset();

@@ -11,12 +11,21 @@ import { matching, Pager, showTable } from "../lib/table.js";
 
 const isPlaced = ({ latitude_deg, longitude_deg }) => latitude_deg != null && longitude_deg != null;
 
-function notes({ baited, on_trail, clock_shift_s, needsVisit, calibration_id, with_speed }) {
+function notes({
+  baited,
+  on_trail,
+  clock_shift_s,
+  needsVisit,
+  calibration_id,
+  with_speed,
+  effort,
+}) {
   return html(
     "span.tags",
     {},
     needsVisit && tag("Needs a visit", "warn"),
     calibration_id ? tag("Calibrated", "good") : !with_speed && tag("Not calibrated", "warn"),
+    effort.some(({ trusted }) => !trusted) && tag("Clock not trusted", "warn"),
     baited && tag("Baited"),
     on_trail && tag("On a trail"),
     Boolean(clock_shift_s) && tag("Clock corrected"),
@@ -64,7 +73,12 @@ function draw() {
   const found = matching(deployments, ["name", "site", "habitat", "unit"], byId("search"));
   const page = pager.slice(found);
   const placed = found.filter(isPlaced);
-  const watched = page.some(({ effort }) => effort.length);
+  // One clock that was never set would stretch the timeline over decades.
+  const dated = page.map((row) => ({
+    ...row,
+    effort: row.effort.filter(({ trusted }) => trusted),
+  }));
+  const watched = dated.some(({ effort }) => effort.length);
   const unplaced = found.length - placed.length;
   reveal({
     empty: !deployments.length,
@@ -76,7 +90,7 @@ function draw() {
     "sites-legend": placed.length,
   });
   showTable(byId("deployments"), COLUMNS, page);
-  if (watched) showChart(byId("effort"), (width) => effortChart(page, width));
+  if (watched) showChart(byId("effort"), (width) => effortChart(dated, width));
   if (placed.length) showChart(byId("sites"), (width) => sitesChart(placed, width));
   byId("unplaced").textContent = unplaced
     ? `No coordinates yet for ${plural(unplaced, "deployment")}. Open one to enter them.`

@@ -8,6 +8,8 @@ import { statusName } from "./statuses.js";
 
 const NARROWING = ["species", "site", "deployment", "from", "to", "status"];
 const form = byId("filters");
+// Shown only on a phone.
+const toggle = byId("filters-toggle");
 const controls = [...form.querySelectorAll("[name]")];
 
 /** Everything that is set in the bar, as a query. */
@@ -34,6 +36,7 @@ export function revealPassages(total) {
 function remember() {
   history.replaceState(null, "", address(location.pathname, settings()));
   form.querySelector("[type=reset]").hidden = !isFiltered();
+  toggle.textContent = isFiltered() ? `Filters (${Object.keys(filters()).length})` : "Filters";
 }
 
 for (const control of controls) {
@@ -45,6 +48,7 @@ for (const control of controls) {
 }
 remember();
 onFilter(remember);
+toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true"));
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("reset", (event) => {
   event.preventDefault();

@@ -11,11 +11,22 @@ export const count = (value) => (value == null ? NONE : whole.format(value));
 export const plural = (value, one, many = `${one}s`) =>
   `${count(value)} ${value === 1 ? one : many}`;
 
-/** Three significant figures for a slow hedgehog and a fast fox alike, and no exponent. */
+function decimals(value) {
+  const size = Math.abs(value);
+  return size >= 100 ? 0 : size >= 10 ? 1 : size >= 1 || !size ? 2 : 3;
+}
+
+/** About three significant figures, with no exponent. */
 export function figure(value) {
   if (value == null) return NONE;
-  const size = Math.abs(value);
-  return size >= 100 ? count(value) : value.toFixed(size >= 10 ? 1 : size >= 1 || !size ? 2 : 3);
+  return decimals(value) ? value.toFixed(decimals(value)) : count(value);
+}
+
+/** "± 0.021", to the value's own decimals unless the error would vanish. "" where there is none. */
+export function plusMinus(error, value) {
+  if (error == null) return "";
+  const rounded = error.toFixed(decimals(value));
+  return `± ${Number(rounded) ? rounded : Number(error.toPrecision(1))}`;
 }
 
 export const percent = (share) => (share == null ? NONE : `${Math.round(100 * share)}%`);
@@ -23,7 +34,7 @@ export const percent = (share) => (share == null ? NONE : `${Math.round(100 * sh
 /** "0.412 ± 0.021 m/s"; null where there is no value. */
 export function measure(value, unit, error) {
   if (value == null) return null;
-  return `${figure(value)}${error == null ? "" : ` ± ${figure(error)}`} ${unit}`;
+  return [figure(value), plusMinus(error, value), unit].filter(Boolean).join(" ");
 }
 
 export function bytes(value) {

@@ -16,12 +16,12 @@ export function onSummary(listener) {
 
 function showBadge(page, number, meaning) {
   const parts = [compact.format(number), html("span.unseen", {}, meaning)];
-  fill(byId(`${page}-badge`), number > 0 && parts);
+  fill(byId(`${page}-badge`), number > 0 && parts).title = number + meaning;
 }
 
 keepFresh(async () => {
   latest = await get("summary");
-  showBadge("review", latest.to_review, " waiting");
+  showBadge("review", latest.to_review, " unlabelled or doubtful");
   showBadge("units", latest.units_needing_visit, " needing a visit");
   listeners.forEach((listener) => listener(latest));
 });

@@ -2,7 +2,7 @@
 
 const TYPING = "input:not([type=checkbox], [type=radio], [type=range]), select, textarea";
 const OWN_KEYS = {
-  " ": "button, summary, input",
+  " ": "button, summary, [type=checkbox], [type=radio]",
   Enter: "a, button, summary",
   ArrowLeft: "[type=range], [type=radio]",
   ArrowRight: "[type=range], [type=radio]",
@@ -22,3 +22,16 @@ export function bindKeys(actions) {
 }
 
 bindKeys({ "?": () => document.getElementById("keys")?.showModal() });
+
+// A control that was worked with the pointer would otherwise keep the shortcuts for itself.
+let isPointing = false;
+const release = () =>
+  isPointing && !document.activeElement.closest("dialog") && document.activeElement.blur();
+document.addEventListener("pointerdown", () => (isPointing = true), true);
+document.addEventListener("keydown", () => (isPointing = false), true);
+document.addEventListener(
+  "click",
+  ({ target }) => target.closest("button, summary, [type=checkbox]") && release(),
+  true,
+);
+document.addEventListener("change", ({ target }) => target.matches("select") && release());

@@ -39,8 +39,6 @@ export function startLabelBar(targets, onLabel) {
   const typed = byId("species-form").elements.species;
 
   function apply(change) {
-    // A clicked button would otherwise keep Enter and Space for itself.
-    if (!document.activeElement.matches("button:focus-visible")) document.activeElement.blur();
     if (targets().length) onLabel(targets(), change);
   }
 
@@ -73,6 +71,7 @@ export function startLabelBar(targets, onLabel) {
     const name =
       [UNLABELLED, ...known].find((name) => name.toLowerCase() === text.toLowerCase()) ?? text;
     typed.value = "";
+    typed.blur();
     learn([name]);
     label(name);
   });

@@ -3,7 +3,7 @@
 import { address } from "./api.js";
 import { html, icon, tag } from "./dom.js";
 import { cameraTime, capital, measure, words } from "./format.js";
-import { statusName } from "./statuses.js";
+import { statusName, UNLABELLED } from "./statuses.js";
 
 export const passageUrl = ({ passage_id }) => address("/passage", { id: passage_id });
 
@@ -15,7 +15,9 @@ export function thumbnail(passage) {
   return html("img.thumbnail", { src: passage.thumbnail, alt: "", loading: "lazy" });
 }
 
-export const reasonTags = ({ reasons }) => reasons.map((reason) => tag(words(reason), "warn"));
+/** Why it deserves a look. That it is unlabelled already shows in its name. */
+export const reasonTags = ({ reasons }) =>
+  reasons.filter((reason) => reason !== UNLABELLED).map((reason) => tag(words(reason), "warn"));
 
 /** A picture and two lines, for a `.passage-list`. */
 export function passageSummary(passage, tags) {

@@ -22,6 +22,11 @@ export class Stage {
       if (!this.#picture.hasAttribute("href")) return;
       element.querySelector(".caption").textContent = "This picture could not be loaded.";
     });
+    // Until the picture is zoomed, one finger scrolls the page.
+    const isAllowed = this.#zoom.filter();
+    const scrolls = ({ touches }) =>
+      touches?.length === 1 && d3.zoomTransform(this.#canvas).k === 1;
+    this.#zoom.filter((event) => isAllowed(event) && !scrolls(event));
     this.#zoom.on("zoom", ({ transform }) => {
       this.#world.setAttribute("transform", transform);
       this.#keepMarkSize();

@@ -15,7 +15,7 @@ function answer(id, tone, question, value, unit, ...details) {
     byId(id),
     html("h2", {}, question),
     html("p.value", {}, value, " ", html("small", {}, unit)),
-    details.flat().map((detail) => detail && html("p", {}, detail)),
+    details.map((detail) => detail && html("p", {}, detail)),
   );
 }
 
@@ -31,9 +31,17 @@ export function showFound({ totals, species }) {
     "Found so far",
     count(totals.passages),
     `${totals.passages === 1 ? "passage" : "passages"}${kinds ? ` of ${count(kinds)} species` : ""}`,
-    `${count(totals.with_speed)} with a speed, from ${plural(totals.deployments, "deployment")}${effort}.`,
-    totals.unlabelled > 0 &&
-      html("a", { href: review }, `${count(totals.unlabelled)} still unlabelled`),
+    `From ${plural(totals.deployments, "deployment")}${effort}.`,
+    html(
+      "span",
+      {},
+      `${count(totals.with_speed)} with a speed`,
+      totals.unlabelled > 0 && [
+        ", ",
+        html("a", { href: review }, `${count(totals.unlabelled)} unlabelled`),
+      ],
+      ".",
+    ),
   );
 }
 
@@ -76,7 +84,7 @@ export function showVisits(units) {
       question,
       "None",
       "no field units are enrolled",
-      "These passages came from imported cards or tables.",
+      "Imported cards and tables report no health.",
     );
   } else if (!troubled.length) {
     const online = working.filter(({ online }) => online).length;
@@ -96,7 +104,7 @@ export function showVisits(units) {
       question,
       count(troubled.length),
       `of ${plural(working.length, "unit")}`,
-      troubled
+      ...troubled
         .slice(0, MOST_NAMED_UNITS)
         .map(({ name, attention }) => [link(name), `: ${attention[0]}`]),
       unnamed > 0 && link(`and ${count(unnamed)} more`),

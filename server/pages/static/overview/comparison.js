@@ -1,7 +1,7 @@
 // Every species in one table, for a survey with too many cards to take in at once.
 
 import { byId, html } from "../lib/dom.js";
-import { capital, count } from "../lib/format.js";
+import { capital, count, figure, plusMinus } from "../lib/format.js";
 import { showTable } from "../lib/table.js";
 import { QUANTITIES } from "./estimates.js";
 import { precisionMeter } from "./precision.js";
@@ -9,28 +9,26 @@ import { cardId } from "./species.js";
 
 const LEAST_SPECIES = 3;
 
-function quantityColumn({ name, unit, column, show }) {
+function quantityColumn({ id, name, unit, read }) {
   return {
-    heading: [name, " ", html("span.wide-only", {}, `(${unit})`)],
-    kind: ["speed_m_s", "day_range_km"].includes(column()) ? "number" : "number wide-only",
+    heading: [name, " ", html("span.error", {}, `(${unit})`)],
+    kind: ["speed", "day_range"].includes(id) ? "number" : "number wide-only",
     cell: ({ estimate, truth }) => [
-      html("strong", {}, show(estimate[column()])),
-      estimate[column("se")] != null &&
-        html("span.muted", {}, ` ± ${show(estimate[column("se")])}`),
-      truth?.[column()] != null && html("small.true", {}, `true ${show(truth[column()])}`),
+      html("strong", {}, figure(read(estimate))),
+      html("span.error", {}, " ", plusMinus(read(estimate, "se"), read(estimate))),
+      read(truth) != null && html("span.true", {}, ` true ${figure(read(truth))}`),
     ],
   };
 }
 
 export function showComparison(entries) {
   byId("comparison-card").hidden = entries.length < LEAST_SPECIES;
-  const estimated = QUANTITIES.filter(({ column }) =>
-    entries.some(({ estimate }) => estimate[column()] != null),
+  const estimated = QUANTITIES.filter(({ read }) =>
+    entries.some(({ estimate }) => read(estimate) != null),
   );
   const columns = [
     {
       heading: "Species",
-      kind: "words",
       cell: ({ species }) =>
         html("a", { href: `#${cardId(species)}`, "data-key": species }, capital(species)),
     },

@@ -3,46 +3,42 @@
 import { facts, html, tag } from "../lib/dom.js";
 import { count, figure, measure, NONE } from "../lib/format.js";
 
-const percentage = (share) => (share == null ? NONE : (100 * share).toFixed(1));
-
-/** `column` names a part of the estimate, such as "se", in estimates.csv. */
-function quantity(name, unit, [before, after], lack, show = figure) {
-  return {
-    name,
-    unit,
-    lack,
-    show,
-    column: (part) => [before, part, after].filter(Boolean).join("_"),
+/** `read(row, "se")` gives a part of the quantity, in `unit`, from a row of estimates.csv. */
+function quantity(name, unit, [before, after], lack, scale = 1) {
+  const read = (row, part) => {
+    const value = row?.[[before, part, after].filter(Boolean).join("_")];
+    return value == null ? null : scale * value;
   };
+  return { id: before, name, unit, lack, read };
 }
 
 export const QUANTITIES = [
   quantity("Travel speed", "m/s", ["speed", "m_s"], "Needs five speeds"),
-  quantity("Active", "% of day", ["activity"], "Needs more times of day", percentage),
+  quantity("Active", "% of day", ["activity"], "Needs more times of day", 100),
   quantity("Day range", "km", ["day_range", "km"], "Needs speed and activity"),
   quantity("Density", "per km²", ["density", "km2"], "Needs day range, effort and first positions"),
 ];
 
 export function estimateFigures({ estimate, truth }) {
-  return QUANTITIES.map(({ name, unit, lack, show, column }) => {
-    const [value, low, high] = ["", "low", "high"].map((part) => estimate[column(part)]);
-    const trueValue = truth?.[column()];
-    const interval = html("span", { title: "95% interval" }, `${show(low)} to ${show(high)}`);
+  return QUANTITIES.map(({ name, unit, lack, id, read }) => {
+    const [value, low, high] = ["", "low", "high"].map((part) => read(estimate, part));
+    const trueValue = read(truth);
+    const interval = html("span", { title: "95% interval" }, `${figure(low)} to ${figure(high)}`);
     return html(
       "div",
-      { "data-column": column() },
+      { "data-quantity": id },
       html("dt", {}, name),
       html(
         value == null ? "dd.value.muted" : "dd.value",
         {},
-        show(value),
+        figure(value),
         value != null && [" ", html("small", {}, unit)],
       ),
       html(
         "dd.basis",
         {},
         value == null ? lack : low != null && interval,
-        trueValue != null && tag(`true ${show(trueValue)}`, "truth"),
+        trueValue != null && tag(`true ${figure(trueValue)}`, "truth"),
       ),
     );
   });

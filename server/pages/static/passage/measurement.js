@@ -2,19 +2,18 @@
 
 import { address } from "../lib/api.js";
 import { byId, facts, html, tag, update } from "../lib/dom.js";
-import { cameraTime, capital, figure, measure } from "../lib/format.js";
+import { cameraTime, capital, figure, measure, plusMinus } from "../lib/format.js";
 import { deploymentLink, reasonTags } from "../lib/passages.js";
 import { explanation, statusName } from "../lib/statuses.js";
 
 function outcome({ status, speed_m_s, speed_se_m_s, deployment }) {
   if (status === "ok") {
-    const error = speed_se_m_s == null ? "" : `± ${figure(speed_se_m_s)} `;
     return html(
       "p.value",
       { id: "speed" },
       figure(speed_m_s),
       " ",
-      html("small", {}, `${error}m/s`),
+      html("small", {}, `${plusMinus(speed_se_m_s, speed_m_s)} m/s`),
     );
   }
   const remedy =

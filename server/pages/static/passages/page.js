@@ -1,8 +1,8 @@
 import { address, canEdit, get } from "../lib/api.js";
-import { byId, html, muted, reveal, tag } from "../lib/dom.js";
+import { byId, html, reveal, tag } from "../lib/dom.js";
 import { edit } from "../lib/edits.js";
 import { filters, onFilter, revealPassages, settings } from "../lib/filters.js";
-import { cameraTime, capital, count, figure, plural } from "../lib/format.js";
+import { cameraTime, capital, count, figure, plural, plusMinus } from "../lib/format.js";
 import { bindKeys } from "../lib/keys.js";
 import { reviewOf, startLabelBar } from "../lib/labels.js";
 import { keepFresh } from "../lib/live.js";
@@ -98,7 +98,7 @@ const COLUMNS = [
       passage.status === "ok"
         ? [
             html("strong", {}, figure(passage.speed_m_s)),
-            passage.speed_se_m_s != null && muted(` ± ${figure(passage.speed_se_m_s)}`),
+            html("span.error", {}, " ", plusMinus(passage.speed_se_m_s, passage.speed_m_s)),
           ]
         : statusTag(passage),
   },

@@ -45,7 +45,7 @@ async function loadQueue() {
     "no-match": !any && isFiltered(),
     "no-passages": !any && !isFiltered(),
   });
-  byId("total").textContent = total ? `${plural(total, "passage")} waiting` : "";
+  byId("total").textContent = total ? `${plural(total, "passage")} not yet reviewed` : "";
   if (short) queue.extend(passages);
 }
 
@@ -70,7 +70,7 @@ function reviewed(passage, change) {
     ...passage,
     species: species ?? UNLABELLED,
     exclusion,
-    status: exclusion ?? passage.status,
+    status: exclusion ?? (passage.exclusion ? "counted" : passage.status),
     reviewed: true,
   };
 }

@@ -77,11 +77,6 @@ export class Queue {
 
   #draw(entry) {
     const { passage, selected, element } = entry;
-    const go = ({ currentTarget, detail }) => {
-      // After a click, Enter belongs to the review and not to this button.
-      if (detail) currentTarget.blur();
-      this.goTo(entry);
-    };
     element.classList.toggle("done", passage.reviewed);
     update(
       element,
@@ -94,7 +89,7 @@ export class Queue {
       }),
       html(
         "button",
-        { onclick: go, "data-key": "go" },
+        { onclick: () => this.goTo(entry), "data-key": "go" },
         passageSummary(passage, !passage.reviewed && reasonTags(passage)),
       ),
     );

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,8 +61,11 @@ class Camera:
 
             tuning = self._settings.tuning
             self._driver = Picamera2(tuning=Picamera2.load_tuning_file(tuning) if tuning else None)
-            self._configure()
-            self.wake()
+            with ExitStack() as on_failure:
+                on_failure.callback(self.close)
+                self._configure()
+                self.wake()
+                on_failure.pop_all()
         # NumPy's binary mismatch is a ValueError; old releases show no camera as an IndexError.
         except (ImportError, ValueError) as error:
             raise MediaError(

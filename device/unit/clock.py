@@ -27,9 +27,12 @@ class BootClock:
     zero_unix_s: float
     trusted: bool
 
+    def date(self, time_s: float) -> datetime:
+        return datetime.fromtimestamp(self.zero_unix_s + time_s, self.zone)
+
     def at(self, time_s: float) -> Clock:
         """The clock of a record made this long after boot."""
-        offset = datetime.fromtimestamp(self.zero_unix_s + time_s, self.zone).utcoffset()
+        offset = self.date(time_s).utcoffset()
         return Clock(
             source="sensor",
             zero_unix_s=self.zero_unix_s,
@@ -39,7 +42,7 @@ class BootClock:
         )
 
     def corrected(self, guess: Clock, time_s: float) -> Clock:
-        """An earlier record's clock, set right. The original reading stays beside the correction."""
+        """An earlier record's clock, set right. Its own reading stays beside the correction."""
         assert guess.zero_unix_s is not None
         correction_s = round(self.zero_unix_s - guess.zero_unix_s, 3)
         return replace(self.at(time_s), zero_unix_s=guess.zero_unix_s, correction_s=correction_s)

@@ -1,14 +1,18 @@
 """`wildspeed capture` and `wildspeed check`."""
 
 import logging
-from contextlib import closing, nullcontext
+from contextlib import chdir, closing, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
+from device.unit import INSTALLED_UNIT_FILE
+
 log = logging.getLogger(__name__)
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+VERDICT_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 calibration_option = click.option(
     "--calibration", "calibration_file", type=FILE, help="Without one, tracks have no speeds."
 )
@@ -46,12 +50,12 @@ def capture(
     from calibration.model import load_calibration
     from device.unit.connection import Broker
     from device.unit.link import Link
-    from device.unit.settings import calibration_path, default_state, read_settings
+    from device.unit.settings import default_calibration, default_state, read_settings
     from device.unit.storage import open_outbox
 
     settings = read_settings(unit_file)
     broker = Broker.of(settings) if settings.broker else None
-    calibration_file = calibration_file or calibration_path(unit_file, settings)
+    calibration_file = calibration_file or default_calibration(unit_file)
     calibration = load_calibration(calibration_file) if calibration_file else None
     state = state or default_state(unit_file, settings)
     with (
@@ -63,9 +67,9 @@ def capture(
 
             run_unit(settings, calibration, outbox, link)
             return
-        from device.unit.playback import play
+        from device.unit.playback import Playback
 
-        count = play(source, fps, settings, calibration, outbox)
+        count = Playback(settings, calibration, outbox).play(source, fps)
         if link is None:
             outcome = f"The unit has no broker, so run `wildspeed import {state}`."
         elif rejections := link.drain():
@@ -77,5 +81,64 @@ def capture(
 
 
 @click.command()
-def check() -> None:
-    """Test a unit before leaving it: camera, PIR, clock, disk, calibration and broker."""
+@click.option("--unit", "unit_file", type=FILE, default=INSTALLED_UNIT_FILE, show_default=True)
+@calibration_option
+@state_option
+@click.option(
+    "--photo",
+    type=click.Path(dir_okay=False, resolve_path=True, path_type=Path),
+    help="Save a JPEG of the view, to aim and calibrate by.",
+)
+@click.option(
+    "--walk",
+    "walk_s",
+    type=click.FloatRange(1, 3600),
+    metavar="SECONDS",
+    help="Instead of the checks, print live distances and speeds for this long.",
+)
+@click.option(
+    "--wait",
+    "wait_s",
+    type=click.FloatRange(0, 3600),
+    default=15,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for the PIR sensor, and for the server.",
+)
+def check(
+    unit_file: Path,
+    calibration_file: Path | None,
+    state: Path | None,
+    photo: Path | None,
+    walk_s: float | None,
+    wait_s: float,
+) -> None:
+    """Test a unit before leaving it: camera, PIR, clock, disk, calibration and broker.
+
+    The exit status is 1 if any of them fails.
+    """
+    if photo and walk_s:
+        raise click.UsageError("Give --photo and --walk one at a time.")
+    from device.unit.inspection import Inspection
+    from device.unit.settings import default_calibration, default_state, read_settings
+
+    settings = read_settings(unit_file)
+    inspection = Inspection(
+        settings,
+        calibration_file or default_calibration(unit_file),
+        state or default_state(unit_file, settings),
+    )
+    verdicts = set()
+    # lgpio makes a pipe in the working directory.
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        if walk_s:
+            log.info("Keep out of view for a few seconds.")
+            for line in inspection.walk(walk_s):
+                click.echo(line)
+            return
+        for part, finding in inspection.findings(photo, wait_s, log.info):
+            verdict = click.style(f"{finding.verdict:8}", fg=VERDICT_COLOURS[finding.verdict])
+            click.echo(f"{part:12}{verdict}{finding.text}")
+            verdicts.add(finding.verdict)
+    if "failed" in verdicts:
+        raise SystemExit(1)

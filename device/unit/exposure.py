@@ -32,6 +32,11 @@ class Exposure:
         return self.time_us * self.gain
 
 
+def ground_level(grey: Image) -> float:
+    """The mean grey level below the top third, which is mostly sky."""
+    return max(float(grey[len(grey) // 3 :: 8, ::8].mean()), 1.0)
+
+
 class Meter:
     """Keeps one exposure for the lit scene and one for the unlit."""
 
@@ -55,8 +60,7 @@ class Meter:
         held = in_burst and time_s - self._free_s < LONGEST_HOLD_S
         if not held:
             self._free_s = time_s
-        # The top third is mostly sky.
-        level = max(float(grey[len(grey) // 3 :: 8, ::8].mean()), 1.0)
+        level = ground_level(grey)
         step = (TARGET_LEVEL[self.lit] / level) ** GAMMA
         wanted = self._split(actual.amount * min(step, MAX_STEP))
         tolerance = TOLERANCE_IN_BURST if held else TOLERANCE

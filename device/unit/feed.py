@@ -15,9 +15,10 @@ log = logging.getLogger(__name__)
 MAX_WAITING_SHOTS = 30
 REOPEN_DELAY_S = 1.0
 STALL_REPORTED_S = 3600.0
-# A sleeping camera looks round now and then, to keep its exposure and background fresh.
+# A sleeping camera looks round after a burst and now and then,
+# to keep its exposure and background fresh.
 NAP_S = 600.0
-LOOK_S = 4.0
+LOOK_S = 6.0
 
 
 class Feed:
@@ -86,7 +87,9 @@ class Feed:
                 self._shots.put(shot)
             else:
                 self._overflow += 1
-            if self._waker and not self.in_burst and time.monotonic() > awake_until_s:
+            if self.in_burst:
+                awake_until_s = time.monotonic() + LOOK_S
+            elif self._waker and time.monotonic() > awake_until_s:
                 # Cleared first, so that a pulse from here on ends the nap.
                 self._waker.fired.clear()
                 if not self._waker.is_blind(time.monotonic()) and not self._stopping:

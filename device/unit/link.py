@@ -111,7 +111,7 @@ class Link:
                 next_look_s = now_s + POLL_S
                 if not self._fill(window, connection):
                     busy_since_s = now_s
-            if answers := _parse(connection.receive(POLL_S)):
+            if answers := parse_acknowledgements(connection.receive(POLL_S)):
                 self._settle(answers)
                 window.acknowledge({answer.digest for answer in answers}, time.monotonic())
                 next_look_s = now_s
@@ -148,7 +148,7 @@ class Link:
         self.problem = problem
 
 
-def _parse(payloads: list[bytes]) -> list[wire.Acknowledgement]:
+def parse_acknowledgements(payloads: list[bytes]) -> list[wire.Acknowledgement]:
     answers = []
     for payload in payloads:
         try:

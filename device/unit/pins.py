@@ -2,6 +2,7 @@
 
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -23,11 +24,12 @@ def open_pin(device: str, pin: int) -> Any:
     try:
         import gpiozero
 
-        return getattr(gpiozero, device)(pin)
+        with warnings.catch_warnings(action="ignore", category=gpiozero.PinFactoryFallback):
+            return getattr(gpiozero, device)(pin)
     # Each of gpiozero's pin libraries has errors of its own.
     except Exception as error:
         raise WildspeedError(
-            f"GPIO{pin} cannot be opened: {error}. On a Pi, run systemd/install.sh and stop any "
+            f"GPIO{pin} cannot be opened ({error}). On a Pi, run systemd/install.sh and stop any "
             "other program that uses the pin. On another computer, give --source."
         ) from error
 

@@ -4,11 +4,12 @@ import itertools
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from calibration.model import Calibration
+from device.cards import Card, open_card
+from device.cards.deployments import Period, card_effort
 from device.frames import Frame
 from device.tracking import Pipeline
 from device.unit.deployment import begin_deployment
@@ -24,123 +25,119 @@ from wildspeed.zones import parse_zone
 log = logging.getLogger(__name__)
 
 SIMULATION_SUFFIX = ".simulation.json"
+NAMED_FILES = 5
 
 
-def play(
-    source: Path,
-    fps: float | None,
-    settings: Settings,
-    calibration: Calibration | None,
-    outbox: Outbox,
-) -> int:
-    """Track a source into the outbox's folder, and return the number of passages."""
-    state = outbox.path.parent
-    if is_record_folder(state):
-        Storage(RecordFolder.open(state), outbox, settings.send_thumbnails).recover()
-    if is_record_folder(source):
-        return _forward(RecordFolder.open(source), calibration, outbox, settings)
-    simulated = source.name.endswith(SIMULATION_SUFFIX)
-    if simulated:
+@dataclass(frozen=True)
+class Playback:
+    settings: Settings
+    calibration: Calibration | None
+    outbox: Outbox
+
+    def play(self, source: Path, fps: float | None) -> int:
+        """Save and queue a source's passages, and return their number."""
+        if is_record_folder(self._state):
+            self._storage(RecordFolder.open(self._state)).recover()
+        if is_record_folder(source):
+            return self._forward(RecordFolder.open(source))
+        if source.name.endswith(SIMULATION_SUFFIX):
+            return self._simulate(source)
+        card = open_card(source, zone=parse_zone(self.settings.timezone), fps=fps)
+        for notice in card.notices:
+            log.warning("%s", notice)
+        count = self._play_card(card)
+        _report_problems(card, source, is_fatal=source.is_file() and not count)
+        return count
+
+    @property
+    def _state(self) -> Path:
+        return self.outbox.path.parent
+
+    def _storage(self, folder: RecordFolder) -> Storage:
+        return Storage(folder, self.outbox, self.settings.send_thumbnails)
+
+    def _play_card(self, card: Card) -> int:
+        frames = card.frames()
+        first = next(frames, None)
+        if first is None:
+            return 0
+        if self.calibration:
+            self.calibration.for_size(first.full_size_px)
+        storage = self._storage(RecordFolder.create(self._state, media_root=self._root_of(card)))
+        deployment = begin_deployment(storage, self.settings, self.calibration)
+        for effort in card_effort(card, deployment, Period()):
+            storage.keep(f"effort/{effort.id}", [effort])
+        kept = _track(itertools.chain([first], frames), deployment, self.calibration, storage)
+        return sum(1 for _ in kept)
+
+    def _root_of(self, card: Card) -> Path | None:
+        """None once a state folder has had a second source: cameras reuse their file names."""
+        root = card.root.resolve()
+        if not is_record_folder(self._state):
+            return root
+        return root if RecordFolder.open(self._state).manifest.media_root == str(root) else None
+
+    def _simulate(self, source: Path) -> int:
         from device.virtual.source import open_simulation
 
         simulation = open_simulation(source)
-        frames, calibration = simulation.frames(), calibration or simulation.calibration
-    else:
-        frames = _card_frames(source, fps, settings)
-    first = next(frames, None)
-    if first is None:
-        return 0
-    if calibration:
-        calibration.for_size(first.full_size_px)
-    media_root = None if simulated else _media_root(source, state)
-    folder = RecordFolder.create(state, media_root=media_root, simulated=simulated)
-    storage = Storage(folder, outbox, settings.send_thumbnails)
-    deployment = begin_deployment(storage, settings, calibration)
-    return _track(itertools.chain([first], frames), deployment, calibration, storage)
+        calibration = self.calibration or simulation.calibration
+        storage = self._storage(RecordFolder.create(self._state, simulated=True))
+        deployment = begin_deployment(storage, self.settings, calibration)
+        count, start_s = 0, None
+        for passage in _track(simulation.frames(), deployment, calibration, storage):
+            count, start_s = count + 1, start_s or passage.start_s
+            effort = Effort(
+                id=stable_id("effort", deployment, start_s),
+                revision=count,
+                deployment=deployment,
+                clock=passage.clock,
+                start_s=start_s,
+                end_s=passage.end_s,
+            )
+            storage.keep(f"effort/{effort.id}", [effort])
+        return count
 
-
-def _card_frames(source: Path, fps: float | None, settings: Settings) -> Iterator[Frame]:
-    from device.cards import open_card
-
-    card = open_card(source, zone=parse_zone(settings.timezone), fps=fps)
-    for notice in card.notices:
-        log.warning("%s", notice)
-    yield from card.frames()
-    unused = defaultdict(list)
-    for file, problem in card.problems.items():
-        unused[problem.status].append(f"{card.root / file} {problem.cause}".strip())
-    if unused and source.is_file():
-        status, (cause,) = unused.popitem()
-        raise MediaError(f"{cause}: {status}. Give a card, a folder of pictures or a whole video.")
-    for status, files in unused.items():
-        log.warning("Not used (%s): %s files, such as %s", status, len(files), "; ".join(files[:5]))
-
-
-def _forward(
-    card: RecordFolder, calibration: Calibration | None, outbox: Outbox, settings: Settings
-) -> int:
-    """Another unit's card is already tracked. Its records go as they are, with their own IDs."""
-    if calibration:
-        log.warning("%s holds measured records, so the calibration is not used.", card.path)
-    folder = RecordFolder.create(outbox.path.parent, simulated=card.manifest.simulated)
-    storage = Storage(folder, outbox, settings.send_thumbnails)
-    count = 0
-    for path in card.segment_paths():
-        records = readable_records(path)
-        storage.keep(segment_name(card, path), records)
-        count += sum(isinstance(record, Passage) for record in records)
-    return count
-
-
-def _media_root(source: Path, state: Path) -> Path | None:
-    """None once a state folder has had a second source: cameras reuse their file names."""
-    root = (source if source.is_dir() else source.parent).resolve()
-    if is_record_folder(state) and RecordFolder.open(state).manifest.media_root != str(root):
-        return None
-    return root
+    def _forward(self, card: RecordFolder) -> int:
+        """A unit's own card is already tracked. Its records go as they are, with their own IDs."""
+        if self.calibration:
+            log.warning("%s holds measured records, so the calibration is not used.", card.path)
+        storage = self._storage(RecordFolder.create(self._state, simulated=card.manifest.simulated))
+        count = 0
+        for path in card.segment_paths():
+            records = readable_records(path)
+            storage.keep(segment_name(card, path), records)
+            count += sum(isinstance(record, Passage) for record in records)
+        return count
 
 
 def _track(
     frames: Iterable[Frame], deployment: str, calibration: Calibration | None, storage: Storage
-) -> int:
-    recent = RecentFrames()
-    effort: Effort | None = None
-    count = 0
+) -> Iterator[Passage]:
+    """Each passage, once it is saved."""
+    pipeline, recent = Pipeline(deployment, calibration), RecentFrames()
 
     def passages() -> Iterator[Passage]:
-        nonlocal effort
-        pipeline = Pipeline(deployment, calibration)
         for frame in frames:
             recent.add(frame)
-            effort = _extended(effort, frame, deployment)
             yield from pipeline.push(frame)
         yield from pipeline.finish()
 
-    def keep_effort() -> None:
-        if effort:
-            storage.keep(f"effort/{effort.id}", [effort])
-
     for passage in passages():
-        keep_effort()
         thumbnail = recent.thumbnail(passage)
         storage.keep(f"passages/{passage.id}", [passage, thumbnail] if thumbnail else [passage])
-        count += 1
-    keep_effort()
-    return count
+        yield passage
 
 
-def _extended(effort: Effort | None, frame: Frame, deployment: str) -> Effort | None:
-    """A card shows only that the camera was watching from its first dated frame to its last."""
-    unix_s = frame.clock.unix_s(frame.time_s)
-    if unix_s is None or not frame.clock.trusted:
-        return effort
-    effort = effort or Effort(
-        id=stable_id("effort", deployment, frame.key),
-        deployment=deployment,
-        clock=replace(frame.clock, zero_unix_s=0.0, correction_s=0.0),
-        start_s=unix_s,
-        end_s=unix_s,
-        inferred=True,
-    )
-    end_s = max(effort.end_s, unix_s)
-    return replace(effort, end_s=end_s, revision=min(int(end_s - effort.start_s), 2**31 - 1))
+def _report_problems(card: Card, source: Path, *, is_fatal: bool) -> None:
+    unused = defaultdict(list)
+    for file, problem in card.problems.items():
+        if is_fatal:
+            raise MediaError(
+                f"{source} cannot be used: {problem.cause or problem.status}. "
+                "Give a card, a folder of pictures or a whole video."
+            )
+        unused[problem.status].append(f"{file} ({problem.cause})" if problem.cause else file)
+    for status, files in unused.items():
+        named = ", ".join(files[:NAMED_FILES]) + ", ..." * (len(files) > NAMED_FILES)
+        log.warning("Files left out of %s as %s: %d. %s", source, status, len(files), named)

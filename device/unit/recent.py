@@ -3,22 +3,28 @@
 from bisect import bisect_left
 from collections import deque
 
+import cv2
+
 from device.frames import Frame
 from device.thumbnails import best_position, make_thumbnail
+from wildspeed.arrays import Image
 from wildspeed.records import Passage, Thumbnail
 
-MAX_FRAMES = 40
+# Two minutes of bursts, which as JPEGs take about 8 MB.
+MAX_FRAMES = 250
+JPEG_QUALITY = 75
 SPACING_S = 0.45
 SAME_TIME_S = 0.002
 
 
 class RecentFrames:
     def __init__(self) -> None:
-        self._frames: deque[Frame] = deque(maxlen=MAX_FRAMES)
+        self._frames: deque[tuple[float, Image]] = deque(maxlen=MAX_FRAMES)
 
     def add(self, frame: Frame) -> None:
-        if not self._frames or abs(frame.time_s - self._frames[-1].time_s) >= SPACING_S:
-            self._frames.append(frame)
+        if not self._frames or abs(frame.time_s - self._frames[-1][0]) >= SPACING_S:
+            _, jpeg = cv2.imencode(".jpg", frame.grey, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+            self._frames.append((frame.time_s, jpeg))
 
     def thumbnail(self, passage: Passage) -> Thumbnail | None:
         """None if none of the passage's frames is still here."""
@@ -26,12 +32,14 @@ class RecentFrames:
             return None
         offsets_s = [position.offset_s for position in passage.track.positions]
         shown = {}
-        for frame in self._frames:
-            offset_s = frame.time_s - passage.start_s
+        for time_s, jpeg in self._frames:
+            offset_s = time_s - passage.start_s
             index = bisect_left(offsets_s, offset_s - SAME_TIME_S)
             if index < len(offsets_s) and abs(offsets_s[index] - offset_s) <= SAME_TIME_S:
-                shown[index] = frame.grey
+                shown[index] = jpeg
         if not shown:
             return None
         position = best_position(passage, among=shown)
-        return make_thumbnail(passage, position, shown[position])
+        grey = cv2.imdecode(shown[position], cv2.IMREAD_GRAYSCALE)
+        assert grey is not None
+        return make_thumbnail(passage, position, grey)

@@ -70,8 +70,7 @@ class Scribe:
                 self._failure = self._failure or error
 
     def _write_picture(self, name: str, view: View, shot: Shot) -> None:
-        date = self.logbook.clock.at(shot.time_s).date(shot.time_s)
-        assert date is not None
+        date = self.logbook.clock.date(shot.time_s)
         saved = False
         with suppress(OSError, OutboxError):
             saved = self._pictures.save(name, encode_picture(shot, view, date))

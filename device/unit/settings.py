@@ -6,14 +6,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from device.unit import INSTALLED_CALIBRATION, INSTALLED_STATE, INSTALLED_UNIT_FILE
 from wildspeed.errors import WildspeedError
 from wildspeed.records.base import Text
 from wildspeed.records.unit_file import UnitFile, read_unit_file
 from wildspeed.zones import parse_zone
-
-# As in systemd/wildspeed-unit.service.
-INSTALLED_UNIT_FILE = Path("/etc/wildspeed/unit.toml")
-INSTALLED_STATE = Path("/var/lib/wildspeed")
 
 # BCM numbers, as in GPIO17. Pins 0 and 1 are reserved for add-on boards.
 Pin = Annotated[int, Meta(ge=2, le=27)]
@@ -23,8 +20,6 @@ class Settings(UnitFile, frozen=True, kw_only=True, forbid_unknown_fields=True):
     site: Text | None = None
     latitude_deg: Annotated[float, Meta(ge=-90, le=90)] | None = None
     longitude_deg: Annotated[float, Meta(ge=-180, le=180)] | None = None
-    # Relative to the unit file.
-    calibration: str | None = None
 
     trigger: Literal["pir", "vision", "asleep"] = "pir"
     pir_pin: Pin = 17
@@ -75,5 +70,7 @@ def default_state(unit_file: Path, settings: Settings) -> Path:
     return INSTALLED_STATE if unit_file == INSTALLED_UNIT_FILE else beside
 
 
-def calibration_path(unit_file: Path, settings: Settings) -> Path | None:
-    return unit_file.parent / settings.calibration if settings.calibration else None
+def default_calibration(unit_file: Path) -> Path | None:
+    """Only an installed unit has one: elsewhere, a file of that name may be another camera's."""
+    installed = unit_file.resolve() == INSTALLED_UNIT_FILE and INSTALLED_CALIBRATION.exists()
+    return INSTALLED_CALIBRATION if installed else None

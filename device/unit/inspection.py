@@ -1,0 +1,79 @@
+"""Runs the checks in order, sharing one open camera between those that need it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from calibration.model import Calibration, load_calibration
+from device.unit import checks
+from device.unit.camera import Camera, Shot
+from device.unit.checks import Finding, attempt
+from device.unit.clock import read_clock
+from device.unit.feed import Feed
+from device.unit.jpeg import encode_picture
+from device.unit.pins import Pir
+from device.unit.settings import Settings
+from device.unit.view import View
+from device.unit.walk_test import walk_test
+from wildspeed.errors import MediaError, WildspeedError
+from wildspeed.files import write_whole
+from wildspeed.zones import parse_zone
+
+NO_FRAMES_S = 15.0
+
+
+@dataclass(frozen=True)
+class Inspection:
+    settings: Settings
+    calibration_file: Path | None
+    state: Path
+
+    def findings(
+        self, photo: Path | None, wait_s: float, prompt: Callable[[str], None]
+    ) -> Iterator[tuple[str, Finding]]:
+        settings = self.settings
+        clock = read_clock(parse_zone(settings.timezone), settings.battery_clock)
+        seen: tuple[View, Shot] | None = None
+        try:
+            with closing(Camera(settings)) as camera:
+                camera.open()
+                shot = checks.settled_shot(camera)
+                seen, finding = (camera.view, shot), checks.check_camera(camera, shot, settings)
+        except WildspeedError as error:
+            finding = Finding("failed", str(error))
+        yield "camera", finding
+        if photo and seen:
+            write_whole(photo, encode_picture(shot, camera.view, clock.date(shot.time_s)))
+            yield "photo", Finding("ok", f"Saved as {photo}.")
+        yield "PIR", attempt(lambda: checks.check_pir(settings, wait_s, prompt))
+        yield "clock", checks.check_clock(clock)
+        yield "disk", attempt(lambda: checks.check_disk(self.state))
+        yield "calibration", attempt(lambda: checks.check_calibration(self._calibration(), seen))
+        yield "broker", attempt(lambda: checks.check_broker(settings, clock, self.state, wait_s))
+
+    def walk(self, duration_s: float) -> Iterator[str]:
+        settings, calibration = self.settings, self._calibration()
+        with ExitStack() as parts:
+            vision_only = settings.trigger == "vision"
+            pir = None if vision_only else parts.enter_context(closing(Pir(settings.pir_pin)))
+            camera = parts.enter_context(closing(Camera(settings)))
+            camera.open()
+            if calibration:
+                camera.view.check(calibration)
+            checks.settled_shot(camera)
+            feed = Feed(camera, waker=None)
+            feed.in_burst = True
+            parts.callback(feed.start().stop, NO_FRAMES_S)
+            yield from walk_test(
+                _shots(feed), camera.view.picture_size_px, calibration, pir, duration_s
+            )
+
+    def _calibration(self) -> Calibration | None:
+        return load_calibration(self.calibration_file) if self.calibration_file else None
+
+
+def _shots(feed: Feed) -> Iterator[Shot]:
+    while shot := feed.next_shot(NO_FRAMES_S):
+        yield shot
+    raise MediaError("The camera has stopped giving frames. Check its ribbon cable.")

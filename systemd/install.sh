@@ -1,0 +1,86 @@
+#!/bin/sh
+# Installs or upgrades wildspeed as a service, from this checkout. It is safe to run again.
+#
+#   sudo systemd/install.sh unit [UNIT.toml [CALIBRATION.json]]
+#   sudo systemd/install.sh server
+set -eu
+
+here=$(cd "$(dirname "$0")" && pwd)
+venv=/opt/wildspeed
+role=${1:-}
+
+fail() {
+    echo "Error: $1" >&2
+    exit 2
+}
+
+add_user() {
+    getent passwd "$1" >/dev/null ||
+        useradd --system --user-group --home-dir "/var/lib/$1" --shell /usr/sbin/nologin "$1"
+}
+
+install_packages() {
+    apt-get update
+    apt-get install --yes --no-install-recommends python3-venv "$@"
+}
+
+install_unit() {
+    # shellcheck source=/dev/null
+    release=$(. /etc/os-release && echo "${VERSION_CODENAME:-}")
+    [ "$release" = bookworm ] || [ "$release" = trixie ] ||
+        fail "this is ${release:-an unknown system}. Use Raspberry Pi OS Bookworm or Trixie."
+    [ "$(getconf LONG_BIT)" = 64 ] ||
+        fail "NumPy and OpenCV have no 32-bit builds for the Pi. Use the 64-bit Raspberry Pi OS."
+
+    # picamera2 comes from apt, to match the system's libcamera; the environment only adds to it.
+    install_packages python3-picamera2 python3-gpiozero python3-lgpio
+    python3 -m venv --system-site-packages "$venv"
+    if [ "$release" = bookworm ]; then
+        cp "$here/constraints-bookworm.txt" "$venv/constraints.txt"
+    else
+        python3 -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$venv/constraints.txt"
+    fi
+    install_wildspeed --constraint "$venv/constraints.txt"
+    "$venv/bin/python" -c 'import cv2, gpiozero, picamera2' ||
+        fail "picamera2 does not load in $venv. Delete that folder, and run this again."
+
+    add_user wildspeed
+    getent group gpio >/dev/null || groupadd --system gpio
+    usermod --append --groups video,gpio wildspeed
+    install -d -o wildspeed -g wildspeed /var/lib/wildspeed
+    # The unit file holds a password.
+    [ -z "${1:-}" ] || install -m 640 -g wildspeed "$1" /etc/wildspeed/unit.toml
+    [ -z "${2:-}" ] || install -m 644 "$2" /etc/wildspeed/calibration.json
+}
+
+install_server() {
+    install_packages
+    [ -d "$venv" ] || python3 -m venv "$venv"
+    touch "$venv/constraints.txt"
+    install_wildspeed --constraint "$venv/constraints.txt"
+    add_user wildspeed-server
+    install -d -m 700 -o wildspeed-server -g wildspeed-server /var/lib/wildspeed-server
+}
+
+install_wildspeed() {
+    # /tmp can be in memory, of which a Zero 2 W has too little.
+    TMPDIR=/var/tmp "$venv/bin/pip" install --no-cache-dir "$@" "$here/.."
+    ln -sf "$venv/bin/wildspeed" /usr/local/bin/wildspeed
+    install -d /etc/wildspeed
+}
+
+[ "$role" = unit ] || [ "$role" = server ] ||
+    fail "give 'unit [UNIT.toml [CALIBRATION.json]]' or 'server'."
+shift
+for file in "$@"; do
+    [ -f "$file" ] || fail "$file does not exist."
+done
+[ "$(id -u)" = 0 ] || fail "run this with sudo."
+
+umask 022
+"install_$role" "$@"
+install -m 644 "$here/wildspeed-$role.service" /etc/systemd/system/
+systemctl daemon-reload
+systemctl enable "wildspeed-$role"
+systemctl restart --no-block "wildspeed-$role"
+echo "Installed. Follow it with: journalctl --follow --unit wildspeed-$role"

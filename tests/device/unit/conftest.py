@@ -1,0 +1,41 @@
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
+
+import pytest
+from gpiozero import Device
+from gpiozero.pins.mock import MockFactory
+
+from device.unit.outbox import Outbox
+from device.unit.storage import Storage
+from wildspeed.records.folder import RecordFolder
+
+
+@pytest.fixture
+def pins(monkeypatch):
+    with closing(MockFactory()) as factory:
+        factory.reset()
+        monkeypatch.setattr(Device, "pin_factory", factory)
+        yield factory
+
+
+@pytest.fixture
+def needs_picamera2():
+    if find_spec("picamera2") is None:
+        pytest.skip("picamera2 is not installed: pip install --no-deps picamera2")
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def outbox(tmp_path):
+    with closing(Outbox(tmp_path / "state")) as outbox:
+        yield outbox
+
+
+@pytest.fixture
+def storage(outbox):
+    return Storage(RecordFolder.create(outbox.path.parent), outbox, send_thumbnails=True)

@@ -43,7 +43,7 @@ class Document(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Independent errors of one standard deviation, each over the camera's fields and the weights.
     error_modes: list[list[float]]
     ground_error: GroundError
-    scale_relative_se: NonNegative
+    scale_relative_se: NonNegative = 0.0
     farthest_mark_m: Positive
     rough: bool = False
     binding: Binding | None = None

@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.camera import Camera, dot, length
 from calibration.document import FORMAT_VERSION, Document, GroundError
-from calibration.lens import LENS_FIELDS, Lens
+from calibration.lens import Lens
 from calibration.model import Calibration
 from calibration.relief import BUMPS, Relief, typical_modes
 from calibration.solver import Solution
@@ -47,12 +47,9 @@ class Fit:
     warnings: Sequence[str] = ()
 
 
-def camera_modes(pose_se: Camera, lens: Lens | None = None) -> Floats:
-    """Prior errors over the camera's fields and the relief's weights. A zero fixes a field."""
-    modes = np.diag(np.r_[pose_se, np.zeros(BUMPS)])
-    if lens:
-        modes[: len(LENS_FIELDS), : len(LENS_FIELDS)] = lens.error_modes
-    return modes[np.any(modes, axis=1)]
+def with_relief(camera_modes: Floats) -> Floats:
+    """Errors of the camera alone, as errors over the camera and the relief's weights."""
+    return np.pad(camera_modes, ((0, 0), (0, BUMPS)))
 
 
 def relief_modes(camera: Camera) -> Floats:
@@ -182,11 +179,8 @@ def calibration_from(
         relief_weights=solution.vector[CAMERA_FIELDS:].tolist(),
         error_modes=[[float(f"{value:.5g}") for value in mode] for mode in modes.tolist()],
         ground_error=ground_error,
-        scale_relative_se=0.0,
         farthest_mark_m=float(length(feet_m[:, :2]).max()),
         binding=lens.binding,
         **identity,  # type: ignore[arg-type]
     )
-    draft = Calibration.from_document(document)
-    scale_se = draft.shared_relative_se(draft.from_local_m(feet_m[:, :2]))
-    return Calibration.from_document(msgspec.structs.replace(document, scale_relative_se=scale_se))
+    return Calibration.with_scale_error(document, feet_m[:, :2])

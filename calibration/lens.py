@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from calibration.binding import Binding
-from calibration.camera import Camera, log_focal
+from calibration.camera import CORNER_RADIUS, Camera, log_focal
 from calibration.document import FORMAT_VERSION, check_aspect, read_versioned
 from wildspeed.arrays import Floats
 from wildspeed.errors import CalibrationError
@@ -42,6 +42,21 @@ class Lens(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def focal_relative_se(self) -> float:
         return float(np.linalg.norm(np.array(self.error_modes)[:, 0]))
 
+    def modes_with(self, pose_se: Camera) -> Floats:
+        """The lens's errors and these, over all the camera's fields."""
+        modes = np.diag(np.array(pose_se, dtype=float))
+        modes[: len(LENS_FIELDS), : len(LENS_FIELDS)] = self.error_modes
+        return np.asarray(modes[np.any(modes, axis=1)])
+
+    def describe(self) -> str:
+        focal_px = np.exp(self.camera.log_focal) * self.size_px[0]
+        distortion = self.camera.k1 + self.camera.k2
+        return (
+            f"Field of view   {self.camera.hfov_deg:.1f}°\n"
+            f"Focal length    {focal_px:.0f} px ± {self.focal_relative_se:.1%}\n"
+            f"Distortion      {distortion:+.1%} at the corners"
+        )
+
     def check_size(self, size_px: tuple[int, int]) -> None:
         check_aspect("lens", self.size_px, size_px)
 
@@ -57,7 +72,9 @@ def make_lens(source: str, size_px: tuple[int, int], camera: Camera, modes: Floa
     )
 
 
-def lens_from_hfov(size_px: tuple[int, int], hfov_deg: float, focal_se: float = 0.02) -> Lens:
+def lens_from_hfov(
+    size_px: tuple[int, int], hfov_deg: float, *, focal_se: float = 0.02, k1: float = 0.0
+) -> Lens:
     """A lens known only from its data sheet. Wide lenses distort more."""
     if not MIN_HFOV_DEG <= hfov_deg <= MAX_HFOV_DEG:
         raise CalibrationError(
@@ -67,8 +84,10 @@ def lens_from_hfov(size_px: tuple[int, int], hfov_deg: float, focal_se: float = 
     k1_se = 0.02 * max(hfov_deg / 45, 1) ** 2
     modes = np.diag([focal_se, 0.002, 0.01, 0.01, k1_se, k1_se / 4])
     # Distortion changes the centre's focal length, not the stated angle between the edges.
-    modes[4:, 0] = -modes[4:, 4:] @ [0.64, 0.64**2]
-    return make_lens("hfov", size_px, Camera(log_focal=log_focal(hfov_deg)), modes)
+    edge = (0.5 / CORNER_RADIUS) ** 2
+    modes[4:, 0] = -modes[4:, 4:] @ [edge, edge**2]
+    camera = Camera(log_focal=log_focal(hfov_deg) - np.log1p(k1 * edge), k1=k1)
+    return make_lens("hfov", size_px, camera, modes)
 
 
 def unknown_lens(size_px: tuple[int, int], focal_guess: float) -> Lens:

@@ -54,6 +54,12 @@ class Calibration:
         return cls(stable_id("calibration", content), document, document.size_px)
 
     @classmethod
+    def with_scale_error(cls, document: Document, local_m: Floats) -> "Calibration":
+        """Fill in the error that is shared by the lengths measured around these places."""
+        scale_se = cls("draft", document, document.size_px)._shared_relative_se(local_m)
+        return cls.from_document(msgspec.structs.replace(document, scale_relative_se=scale_se))
+
+    @classmethod
     def from_record(cls, record: CalibrationRecord) -> "Calibration":
         try:
             document = convert_versioned(record.document, Document, f"Calibration {record.id}")
@@ -145,9 +151,9 @@ class Calibration:
         ground = np.mean(self._ground_relative_se(picture))
         return float(np.hypot(length(lengths_m[1:] / lengths_m[0] - 1) / _NUDGE, ground))
 
-    def shared_relative_se(self, xy_m: Floats) -> float:
+    def _shared_relative_se(self, local_m: Floats) -> float:
         """The error in the mean length of short steps, in every direction, at these places."""
-        pixels_px = self.project(xy_m)
+        pixels_px = self.project(self.from_local_m(local_m))
         picture = self._picture(pixels_px[np.isfinite(pixels_px[:, 0])])
         here_m = self._varied_local_m(picture)
         across_m, down_m = (

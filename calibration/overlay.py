@@ -8,12 +8,12 @@ import numpy as np
 
 from calibration.camera import length, stack
 from calibration.model import Calibration
+from calibration.photos import SHOWN_WIDTH_PX, Photo
 from calibration.verdict import Outline, Verdict
 from wildspeed.arrays import Floats, Image
 
 _MAX_LINES_EACH_WAY = 60
 _SAMPLES_PER_LINE = 160
-_DRAWN_WIDTH_PX = 1600
 _WHITE, _BLACK, _GREEN = (255, 255, 255), (0, 0, 0), (80, 230, 120)
 _YELLOW, _RED = (255, 220, 0), (255, 70, 70)
 
@@ -51,14 +51,10 @@ def _visible_runs(calibration: Calibration, xy_m: Floats) -> list[Outline]:
     return [pixels_px[run].round(1).tolist() for run in runs if len(run) > 1 and visible[run[0]]]
 
 
-def draw_overlay(photo: Image, calibration: Calibration, verdict: Verdict) -> Image:
+def draw_overlay(photo: Photo, calibration: Calibration, verdict: Verdict) -> Image:
     """An RGB picture: white grid, green usable zone, yellow marks, and red for those left out."""
-    width, height = calibration.size_px
-    scale = _DRAWN_WIDTH_PX / width
-    canvas = cv2.resize(
-        photo, (_DRAWN_WIDTH_PX, round(height * scale)), interpolation=cv2.INTER_AREA
-    )
-    canvas = canvas if canvas.ndim == 3 else cv2.cvtColor(canvas, cv2.COLOR_GRAY2RGB)
+    scale = SHOWN_WIDTH_PX / calibration.size_px[0]
+    canvas = photo.at_width(SHOWN_WIDTH_PX).pixels
 
     def line(
         points_px: Sequence[tuple[float, float]], colour: tuple[int, ...], weight: int
@@ -74,7 +70,7 @@ def draw_overlay(photo: Image, calibration: Calibration, verdict: Verdict) -> Im
 
     for grid_line in grid_lines(calibration):
         line(grid_line.points_px, _WHITE, 1)
-    for distance_m, point_px in _range_labels(calibration):
+    for distance_m, point_px in range_labels(calibration):
         label(f"{distance_m:g} m", point_px, _WHITE)
     if outline_px := verdict.usable.outline_px:
         line([*outline_px, outline_px[0]], _GREEN, 2)
@@ -90,7 +86,7 @@ def draw_overlay(photo: Image, calibration: Calibration, verdict: Verdict) -> Im
     return canvas
 
 
-def _range_labels(calibration: Calibration) -> list[tuple[float, tuple[float, float]]]:
+def range_labels(calibration: Calibration) -> list[tuple[float, tuple[float, float]]]:
     distances_m = np.array([1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50.0])
     distances_m = distances_m[distances_m <= 1.2 * calibration.document.farthest_mark_m]
     pixels_px = calibration.project(calibration.from_local_m(stack(0.0, distances_m)))

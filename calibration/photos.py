@@ -1,9 +1,10 @@
 """Photos and videos of the view, and the small reference frame that a calibration keeps."""
 
-import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from msgspec.structs import replace
 from PIL import Image as Pillow
@@ -15,29 +16,47 @@ from calibration.model import Calibration
 from wildspeed.arrays import Image
 from wildspeed.errors import MediaError
 
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
+# Enough to judge an overlay by.
+SHOWN_WIDTH_PX = 1600
+
 
 @dataclass(frozen=True)
 class Photo:
     name: str
-    pixels: Image  # upright; RGB or grey
+    pixels: Image  # upright RGB
     binding: Binding | None = None
 
     @property
     def size_px(self) -> tuple[int, int]:
         return self.pixels.shape[1], self.pixels.shape[0]
 
+    @property
+    def grey(self) -> Image:
+        return cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
 
-def read_photo(source: Path | bytes, mode: str = "RGB") -> Photo:
-    name = "The photo" if isinstance(source, bytes) else str(source)
+    def at_width(self, width_px: int) -> "Photo":
+        width, height = self.size_px
+        size_px = width_px, max(round(width_px * height / width), 1)
+        pixels = cv2.resize(self.pixels, size_px, interpolation=cv2.INTER_AREA)
+        return Photo(self.name, pixels, self.binding)
+
+
+def read_photo(path: Path) -> Photo:
     try:
-        with Pillow.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
-            image.draft(mode, None)
-            binding = (
-                Binding.from_comment(image.app.get("COM", b"")) if hasattr(image, "app") else None
-            )
-            return Photo(name, np.asarray(ImageOps.exif_transpose(image).convert(mode)), binding)
+        with Pillow.open(path) as image:
+            comment = image.info.get("comment")
+            binding = Binding.from_comment(comment) if isinstance(comment, bytes) else None
+            pixels = np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
+            return Photo(str(path), pixels, binding)
     except (OSError, ValueError, Pillow.DecompressionBombError) as error:
-        raise MediaError(f"{name} cannot be read as a picture: {error}.") from error
+        raise MediaError(f"{path} cannot be read as a picture: {error}.") from error
+
+
+def median_photo(photos: Sequence[Photo]) -> Photo:
+    """The view without whoever walks through it."""
+    ranked = np.sort([photo.pixels for photo in photos], axis=0)
+    return Photo(photos[0].name, ranked[len(photos) // 2], photos[0].binding)
 
 
 def with_reference(calibration: Calibration, photo: Photo) -> Calibration:
@@ -45,16 +64,12 @@ def with_reference(calibration: Calibration, photo: Photo) -> Calibration:
     calibration.for_size(photo.size_px)
     if photo.binding:
         calibration.check_binding(photo.binding)
-    width, height = photo.size_px
-    size_px = REFERENCE_WIDTH_PX, max(round(REFERENCE_WIDTH_PX * height / width), 1)
-    jpeg = io.BytesIO()
-    small = Pillow.fromarray(photo.pixels).resize(size_px, Pillow.Resampling.BOX)
-    small.convert("L").save(jpeg, "JPEG", quality=90)
-    colourless = np.median(np.ptp(np.asarray(small.convert("RGB")), axis=2)) < 3
+    small = photo.at_width(REFERENCE_WIDTH_PX)
+    jpeg = cv2.imencode(".jpg", small.grey, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
     document = replace(
         calibration.document,
-        reference_jpeg=jpeg.getvalue(),
-        reference_infrared=bool(colourless) if photo.pixels.ndim == 3 else None,
+        reference_jpeg=jpeg.tobytes(),
+        reference_infrared=bool(np.median(np.ptp(small.pixels, axis=2)) < 3),
         binding=photo.binding or calibration.document.binding,
     )
     return Calibration.from_document(document)

@@ -12,6 +12,7 @@ from calibration.document import GroundError
 from calibration.fitting import Fit
 from calibration.homography import camera_from_homography, robust_homography
 from calibration.lens import Lens, unknown_lens
+from calibration.pose import HIGHEST_CAMERA_M
 from calibration.relief import BUMPS, Relief
 from calibration.screening import solve_robustly
 from calibration.solver import Problem, Solution
@@ -20,8 +21,7 @@ from wildspeed.errors import CalibrationError
 
 FEWEST_POINTS = 4
 THINNEST_LAYOUT = 0.02
-# Outside these heights the units are wrong, unless the user has measured the height.
-LOWEST_CAMERA_M, HIGHEST_CAMERA_M = 0.05, 18.0
+LOWEST_CAMERA_M = 0.05
 
 # Typical noise, which each fit then adjusts to its own points.
 _CLICK_SE = 0.001  # of the frame's width
@@ -175,7 +175,7 @@ def _problem(
     return Problem(
         misfit=lambda vectors: points.misfit(relief, vectors),
         prior_mean=np.r_[start, np.zeros(BUMPS)],
-        known_modes=fitting.camera_modes(pose_se, lens),
+        known_modes=fitting.with_relief(lens.modes_with(pose_se)),
         learnt_modes=[fitting.relief_modes(start) * _FLATTER],
         noise=np.array(noise),
     )

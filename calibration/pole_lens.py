@@ -8,6 +8,7 @@ from calibration.lens import MAX_HFOV_DEG, MIN_HFOV_DEG, Lens, lens_from_hfov, m
 from calibration.pole_marks import Poles
 from calibration.screening import solve_robustly
 from calibration.solver import Problem
+from wildspeed.arrays import Floats
 from wildspeed.errors import CalibrationError
 
 FEWEST_TAPED = 3
@@ -47,12 +48,12 @@ def fit_lens(poles: Poles) -> tuple[Lens, list[fitting.Mark]]:
     start = upright_camera(poles, guess)
     tape_se = poles.tape_misfit_se
 
-    def misfit(vectors: np.ndarray) -> np.ndarray:
+    def misfit(vectors: Floats) -> Floats:
         cameras = Camera.from_vectors(vectors)
         lean = dot(poles.planes(cameras), cameras.up)
         return stack(lean, poles.tape_misfit(cameras, poles.feet_m(cameras)))
 
-    modes = fitting.camera_modes(Camera(tilt_rad=0.2, roll_rad=0.2), guess)[:, : len(start)]
+    modes = guess.modes_with(Camera(tilt_rad=0.2, roll_rad=0.2))
     noise = np.array([stack(LEAN_SE_RAD, 0 * tape_se), stack(0.0, tape_se)])
     problem = Problem(misfit, np.array(start), modes, [], noise)
     solution = solve_robustly(problem, np.ones(len(tape_se), dtype=bool), FEWEST_TAPED + 1)

@@ -22,7 +22,7 @@ THINNEST_LAYOUT = 0.05
 _ROUGHNESS_M = 0.03
 _DROP_SE = 0.004
 _POSE_SE = Camera(tilt_rad=0.5, roll_rad=0.2, log_height=1.5)
-_SLOPE_SE = Camera(plumb_x=0.03, plumb_y=0.03)
+_SLOPE_MODES = np.array([Camera(plumb_x=0.03), Camera(plumb_y=0.03)])
 
 _GROUND, _LEAN, _TAPE = range(3)
 _FAULTS = (
@@ -42,8 +42,8 @@ def fit_poles(poles: Poles, lens: Lens | None = None, *, method: str = "poles") 
     problem = Problem(
         misfit=lambda vectors: _misfit(poles, relief, vectors),
         prior_mean=np.r_[start, np.zeros(BUMPS)],
-        known_modes=fitting.camera_modes(_POSE_SE, lens),
-        learnt_modes=[fitting.relief_modes(start), fitting.camera_modes(_SLOPE_SE)],
+        known_modes=fitting.with_relief(lens.modes_with(_POSE_SE)),
+        learnt_modes=[fitting.relief_modes(start), fitting.with_relief(_SLOPE_MODES)],
         noise=_noise(poles, start, depths_m),
     )
     solution = solve_robustly(problem, likely, FEWEST_POLES + 1)

@@ -2,9 +2,19 @@
 
 import numpy as np
 
-from calibration.camera import Camera, log_focal
+from calibration.camera import Camera, stack
 from calibration.document import FORMAT_VERSION, Document, GroundError
+from calibration.lens import Lens, lens_from_hfov
 from calibration.model import Calibration
+from wildspeed.errors import CalibrationError
+
+# A greater height has been given in centimetres.
+HIGHEST_CAMERA_M = 18.0
+
+# A degree of tilt and roll, as a phone's level reads them against uneven ground.
+_POSE_SE = Camera(tilt_rad=0.0175, roll_rad=0.0175, log_height=0.04)
+_ROUGHNESS = 0.05
+_EXACT_SHARE_OF_ERRORS = 0.01
 
 
 def from_pose(
@@ -21,25 +31,39 @@ def from_pose(
 
     `exact` is for a rendered scene, whose pose is known and whose ground is flat.
     """
-    camera = Camera(
-        log_focal=log_focal(hfov_deg) - np.log1p(k1 * 0.64),
-        k1=k1,
-        tilt_rad=np.radians(tilt_deg),
-        roll_rad=np.radians(roll_deg),
-        log_height=np.log(height_m),
-    )
-    doubt = 0.01 if exact else 1.0
-    errors = Camera(log_focal=0.03, k1=0.03, tilt_rad=0.0175, roll_rad=0.0175, log_height=0.04)
-    return Calibration.from_document(
-        Document(
-            format=FORMAT_VERSION,
-            method="pose",
-            size_px=size_px,
-            camera={name: float(value) for name, value in camera._asdict().items()},
-            error_modes=(doubt * np.diag(errors)[np.flatnonzero(errors)]).tolist(),
-            ground_error=GroundError(roughness=0.05 * doubt),
-            scale_relative_se=0.15 * doubt,
-            farthest_mark_m=max(10.0, 10.0 * height_m),
-            rough=not exact,
+    lens = lens_from_hfov(size_px, hfov_deg, k1=k1)
+    return from_lens_and_pose(size_px, lens, height_m, tilt_deg, roll_deg, exact=exact)
+
+
+def from_lens_and_pose(
+    size_px: tuple[int, int],
+    lens: Lens,
+    height_m: float,
+    tilt_deg: float,
+    roll_deg: float = 0.0,
+    *,
+    exact: bool = False,
+) -> Calibration:
+    if not 0 < height_m <= HIGHEST_CAMERA_M:
+        raise CalibrationError(
+            f"A height of {height_m:g} is not credible. Give metres, not centimetres."
         )
+    if not (abs(tilt_deg) <= 90 and abs(roll_deg) <= 45):
+        raise CalibrationError("Give a tilt within 90° of level, and a roll within 45°.")
+    camera = lens.camera._replace(
+        tilt_rad=np.radians(tilt_deg), roll_rad=np.radians(roll_deg), log_height=np.log(height_m)
     )
+    share = _EXACT_SHARE_OF_ERRORS if exact else 1.0
+    reach_m = 10 * max(height_m, 1.0)
+    document = Document(
+        format=FORMAT_VERSION,
+        method="pose",
+        size_px=size_px,
+        camera={name: float(value) for name, value in camera._asdict().items()},
+        error_modes=(share * lens.modes_with(_POSE_SE)).tolist(),
+        ground_error=GroundError(roughness=share * _ROUGHNESS),
+        farthest_mark_m=reach_m,
+        rough=not exact,
+        binding=lens.binding,
+    )
+    return Calibration.with_scale_error(document, stack(0.0, np.linspace(0.2, 0.5, 4) * reach_m))

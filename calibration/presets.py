@@ -25,7 +25,7 @@ def preset_lens(name: str, size_px: tuple[int, int], binding: Binding | None = N
     left, top, width, height = binding.crop_px
     check_aspect(f"{name} lens", (width, height), size_px)
     half_angle = np.arctan(np.tan(np.radians(hfov_deg) / 2) * width / sensor_px[0])
-    lens = lens_from_hfov(size_px, float(2 * np.degrees(half_angle)), _FOCAL_RELATIVE_SE)
+    lens = lens_from_hfov(size_px, float(2 * np.degrees(half_angle)), focal_se=_FOCAL_RELATIVE_SE)
     centre = {
         "centre_u": (sensor_px[0] / 2 - left - width / 2) / width,
         "centre_v": (sensor_px[1] / 2 - top - height / 2) / width,

@@ -80,9 +80,7 @@ def describe(verdict: Verdict) -> str:
     rows = {
         "Verdict": verdict.grade,
         "Marks": f"{used} used, {len(verdict.marks) - used} left out",
-        "Held-out error": "not measured"
-        if verdict.median_error is None
-        else f"{verdict.median_error:.1%} of distance (median), {verdict.p90_error:.1%} (90th percentile)",
+        "Held-out error": _describe_errors(verdict.median_error, verdict.p90_error),
         "Scale error": f"{verdict.scale_relative_se:.1%}, shared by every speed",
         "Camera": f"{verdict.camera_height_m:.2f} m high, tilt {verdict.tilt_deg:g}°, "
         f"roll {verdict.roll_deg:g}°, field of view {verdict.hfov_deg:g}°",
@@ -91,6 +89,12 @@ def describe(verdict: Verdict) -> str:
     }
     lines = [f"{name:<16}{value}" for name, value in rows.items()]
     return "\n".join([*lines, *(f"{'To do':<16}{advice}" for advice in verdict.advice)])
+
+
+def _describe_errors(median: float | None, p90: float | None) -> str:
+    if median is None:
+        return "not measured"
+    return f"{median:.1%} of distance (median), {p90:.1%} (90th percentile)"
 
 
 def _describe_zone(zone: Zone) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from calibration.commands.options import FILE, deployment_options, size_option
+from calibration.commands.options import FILE, deployment_options, output_option, size_option
 
 METRES = click.FloatRange(0.01, 1000)
 
@@ -61,3 +61,99 @@ def poles(table: Path, **options: Any) -> None:
     with about(table):
         fit = fit_poles(read_poles(table, job.size_px), job.lens)
     job.finish(fit)
+
+
+@calibrate.command()
+@click.argument("footage", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--square-mm",
+    type=click.FloatRange(50, 600),
+    default=150.0,
+    show_default=True,
+    help="The measured side of the sheet's black square.",
+)
+@deployment_options
+def markers(
+    footage: tuple[Path, ...], square_mm: float, photo: Path | None, **options: Any
+) -> None:
+    """From photos or a video of the printed sheet, with no clicking.
+
+    FOOTAGE is photos, folders or videos from the deployed camera. See `calibrate sheet`.
+    """
+    from calibration.commands.job import Job, about, log
+    from calibration.targets.footage import read_footage
+    from calibration.targets.markers import fit_walk, follow_walk
+
+    walk = follow_walk(read_footage(footage))
+    log.info(
+        "The sheet is in %d of %d pictures, at rest in %d places.",
+        *(walk.with_sheet, walk.pictures, len(walk.rests)),
+    )
+    job = Job.from_options(size=walk.size_px, photo=photo or walk.view, **options)
+    with about(footage[0]):
+        fit = fit_walk(walk, job.lens, square_mm / 1000)
+    job.finish(fit)
+
+
+@calibrate.command()
+@size_option
+@click.option(
+    "--height", metavar="M", type=METRES, required=True, help="Of the lens above the ground."
+)
+@click.option(
+    "--tilt", metavar="DEG", type=float, required=True, help="Down from the ground's slope."
+)
+@click.option("--roll", metavar="DEG", type=float, default=0.0, help="Clockwise, seen from behind.")
+@deployment_options
+def pose(height: float, tilt: float, roll: float, **options: Any) -> None:
+    """From the camera's height and tilt alone. The result is marked as rough."""
+    from calibration.commands.job import Job
+    from calibration.fitting import Fit
+    from calibration.pose import from_lens_and_pose
+
+    job = Job.from_options(**options)
+    if job.lens is None:
+        raise click.UsageError("Give --hfov or --lens.")
+    job.finish(Fit(from_lens_and_pose(job.size_px, job.lens, height, tilt, roll), marks=[]))
+
+
+@calibrate.command()
+@click.argument("sources", nargs=-1, required=True, type=click.Path(path_type=Path))
+@size_option
+@output_option("LENS.json")
+def lens(sources: tuple[Path, ...], size: tuple[int, int] | None, output: Path) -> None:
+    """Measure a lens once, for every deployment of that camera.
+
+    SOURCES is a table of poles at taped distances (with --size), or photos or a video of the
+    board from `calibrate sheet --board`.
+    """
+    from calibration.commands.job import measure_lens
+    from calibration.lens import save_lens
+
+    measured = measure_lens(sources, size)
+    save_lens(measured, output)
+    click.echo(measured.describe())
+
+
+@calibrate.command()
+@click.option("--paper", type=click.Choice(["a4", "letter"], case_sensitive=False), default="a4")
+@click.option(
+    "--height",
+    metavar="M",
+    type=click.FloatRange(0.2, 2.0),
+    default=0.5,
+    show_default=True,
+    help="How far above the pole's foot the sheet's middle will be. It is coded in the pattern.",
+)
+@click.option("--board", is_flag=True, help="The ChArUco board for `calibrate lens` instead.")
+@output_option("SHEET.pdf")
+def sheet(paper: str, height: float, board: bool, output: Path) -> None:
+    """Make the printable target for `calibrate markers`."""
+    from calibration.targets.printing import print_board, print_sheet
+    from wildspeed.files import replacing
+
+    with replacing(output) as stream:
+        if board:
+            print_board(stream, paper)
+        else:
+            print_sheet(stream, paper, height)

@@ -12,15 +12,21 @@ from PIL import Image as Pillow
 
 from calibration.fitting import Fit, Mark
 from calibration.lens import Lens, lens_from_hfov, load_lens
+from calibration.mark_files import read_poles
 from calibration.model import save_calibration
 from calibration.overlay import draw_overlay
 from calibration.photos import Photo, read_photo, with_reference
+from calibration.pole_lens import fit_lens
 from calibration.presets import PRESETS, preset_lens
+from calibration.targets.flat_lens import lens_from_board
+from calibration.targets.footage import read_footage
 from calibration.verdict import describe, judge
 from wildspeed.errors import CalibrationError
 from wildspeed.files import replacing
 
 log = logging.getLogger(__name__)
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm"}
 
 
 @dataclass(frozen=True)
@@ -56,12 +62,26 @@ class Job:
         report_left_out(fit.marks)
         if self.photo:
             path = self.output.with_suffix(".overlay.jpg")
-            picture = draw_overlay(self.photo.pixels, fit.calibration, verdict)
+            picture = draw_overlay(self.photo, fit.calibration, verdict)
             with replacing(path) as stream:
                 Pillow.fromarray(picture).save(stream, "JPEG", quality=90)
             log.info("The grid is drawn in %s.", path)
         as_json = self.verdict_format == "json"
         click.echo(msgspec.json.encode(verdict) if as_json else describe(verdict))
+
+
+def measure_lens(sources: Sequence[Path], size_px: tuple[int, int] | None) -> Lens:
+    """From one table of taped poles, or from pictures of the board."""
+    with about(sources[0]):
+        if sources[0].suffix.lower() not in TABLE_SUFFIXES:
+            lens, with_board, pictures = lens_from_board(read_footage(sources))
+            log.info("The board is in %d of %d pictures.", with_board, pictures)
+            return lens
+        if size_px is None or len(sources) > 1:
+            raise click.UsageError("Give one table of poles, and the pictures' --size.")
+        lens, left_out = fit_lens(read_poles(sources[0], size_px))
+    report_left_out(left_out)
+    return lens
 
 
 @contextmanager

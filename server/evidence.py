@@ -49,7 +49,7 @@ class Evidence:
     def load(cls, store: Store, passage_id: str) -> "Evidence":
         with store.reading() as connection:
             query = select(passages).where(passages.c.id == passage_id)
-            row = connection.execute(query).first() if passage_id.isprintable() else None
+            row = connection.execute(query).first()
             if row is None:
                 raise NotFoundError(f"There is no passage {passage_id}.")
             album = load_album(connection, passage_id)

@@ -9,6 +9,7 @@ import pandas as pd
 from sqlalchemy import select
 
 from server.folder import DataFolder, is_data_folder
+from server.live.columns import LEFT_IN_STORE
 from server.live.estimating import to_survey
 from server.live.filters import Filters
 from server.live.mirror import Mirror
@@ -30,17 +31,14 @@ def read_survey(path: Path) -> Survey:
     folder = DataFolder.open(path)
     with open_store(folder) as store:
         view = Mirror(store).view()
-        query = select(*facts.c["passage_id", "individual", "covariates"]).order_by(facts.c.number)
+        query = select(*facts.c[LEFT_IN_STORE]).order_by(facts.c.number).limit(len(view))
         with store.reading() as connection:
-            rows = connection.execute(query.limit(len(view))).all()
+            further = pd.read_sql(query, connection)
     survey = to_survey(view, Filters(), Filters().passages(view))
-    covariates = {
-        at: msgspec.json.decode(row.covariates) for at, row in enumerate(rows) if row.covariates
-    }
-    further = pd.DataFrame.from_dict(covariates, orient="index").reindex(range(len(rows)))
-    further["passage_id"] = [row.passage_id for row in rows]
-    further["individual"] = pd.Categorical([row.individual for row in rows])
-    passages = survey.passages.join(further.drop(columns=survey.passages.columns, errors="ignore"))
+    covariates = further.pop("covariates").dropna().map(msgspec.json.decode)
+    passages = survey.passages
+    for table in (further, pd.DataFrame(covariates.tolist(), covariates.index)):
+        passages = passages.join(table.drop(columns=passages.columns, errors="ignore"))
     warnings = ("These data are simulated.",) if folder.simulation() else ()
     return replace(survey, passages=passages, warnings=warnings)
 

@@ -119,8 +119,7 @@ def _in_brief(calibration: "Calibration") -> dict[str, Any]:
 
 
 def _in_full(calibration: "Calibration") -> dict[str, Any]:
-    from calibration.overlay import _range_labels as range_labels
-    from calibration.overlay import grid_lines
+    from calibration.overlay import grid_lines, range_labels
 
     lines = grid_lines(calibration)
     values_m = sorted({line.value_m for line in lines if line.axis == "y"})

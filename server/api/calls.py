@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from server.errors import NotFoundError
 from server.folder import DataFolder
 from server.live.filters import Filters
 from server.live.fitting import Fitter
@@ -92,6 +93,8 @@ def route(method: str, path: str, handler: Callable[[Call], object]) -> Route:
     """The handler runs in a thread, and returns a response or the content of a JSON one."""
 
     def respond(call: Call) -> Response:
+        if not call.request.scope["path"].isprintable():
+            raise NotFoundError("Nothing has that name.")
         answer = handler(call)
         return answer if isinstance(answer, Response) else json_response(answer)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
-from sqlalchemy import Row, select
+from sqlalchemy import Row
 
 from server.api.calls import Call, route
 from server.errors import NotFoundError
@@ -28,7 +28,7 @@ from server.store.edits import (
     Split,
 )
 from server.store.layers import load_calibration
-from server.store.tables import edits, passages
+from server.store.tables import edits
 from wildspeed.arrays import Ints
 from wildspeed.errors import WildspeedError
 from wildspeed.records.base import RecordId, Text
@@ -87,11 +87,9 @@ def _check_fits(call: Call, edit: Recalibration) -> None:
 
 
 def _awaits_clock(call: Call, deployment: str) -> bool:
-    query = select(passages.c.number).where(
-        passages.c.family == history.family_of(deployment), passages.c.awaited_boot.is_not(None)
-    )
-    with call.store.reading() as connection:
-        return connection.execute(query.limit(1)).first() is not None
+    numbers = _numbers_in(call, deployment)
+    untrusted = numbers[~call.backend.mirror.view().facts["time_trusted"][numbers]]
+    return any(passage.clock.boot_id for passage in current_passages(call.store, untrusted[:1]))
 
 
 def _split(call: Call, move: Move) -> Split:

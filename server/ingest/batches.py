@@ -13,9 +13,8 @@ from server.store.rejections import set_aside
 from server.store.units import note_contact, note_online, password_hashes
 from wildspeed.errors import RecordError
 from wildspeed.records import Effort, Passage, Record, wire
+from wildspeed.records.clock import SIMULATED
 from wildspeed.records.wire import Acknowledgement
-
-SIMULATED_CLOCK = "simulated"
 
 logger = logging.getLogger(__name__)
 
@@ -39,9 +38,7 @@ def read_message(message: Message, simulated: bool) -> Read:
         record = wire.decode(message.payload)
     except RecordError as error:
         return Read(message, rejection=str(error))
-    if isinstance(record, Passage | Effort) and simulated != (
-        record.clock.source == SIMULATED_CLOCK
-    ):
+    if isinstance(record, Passage | Effort) and simulated != (record.clock.source == SIMULATED):
         held, sent = ("simulated", "real") if simulated else ("real", "simulated")
         return Read(message, rejection=f"The record is {sent}, but this server's data are {held}.")
     return Read(message, record)

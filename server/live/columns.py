@@ -13,8 +13,9 @@ from wildspeed.arrays import Bools, Ints
 
 ROWS_AT_ONCE = 20_000
 
-_LEFT_IN_STORE = ("number", "change", "passage_id", "individual", "covariates")
-_HELD = [column for column in facts.c if column.name not in _LEFT_IN_STORE]
+# No page needs these, so they are not worth the memory.
+LEFT_IN_STORE = ("passage_id", "individual", "turns", "total_turn_deg", "covariates")
+_HELD = [column for column in facts.c if column.name not in ("number", "change", *LEFT_IN_STORE)]
 _DTYPES = {Text: np.int32, Integer: np.int32, Double: np.float64, Boolean: np.bool_}
 
 

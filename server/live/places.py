@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from server.store.layers import Layers
 from server.store.packing import tag, unpack
 from server.store.tables import context, deployments, edits
-from wildspeed.records import ClockSync, Deployment, Effort, deployment_id
+from wildspeed.records import Deployment, Effort, deployment_id
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,9 @@ class Places:
         self._pieces: dict[str, list[Effort]] = {}
 
     def read_changes(self, connection: Connection, since: int) -> bool:
-        synced = select(func.max(context.c.change)).where(context.c.kind == tag(ClockSync))
         edited = select(func.max(edits.c.change)).where(edits.c.family.is_not(None))
-        layers_changed = any((connection.scalar(query) or 0) > since for query in (synced, edited))
-        records = select(*context.c["id", "deployment", "owner", "original"])
+        layers_changed = (connection.scalar(edited) or 0) > since
+        records = select(*context.c["id", "deployment", "original"])
         efforts = connection.execute(
             records.where(
                 context.c.kind == tag(Effort), context.c.change > (0 if layers_changed else since)
@@ -60,7 +59,7 @@ class Places:
 
         layers = Layers(connection)
         for row in efforts:
-            pieces = layers.efforts(unpack(row.original, Effort), row.deployment, row.owner)
+            pieces = layers.efforts(unpack(row.original, Effort), row.deployment)
             self._pieces[row.id] = list(pieces)
         for row in described:
             self._described[row.deployment] = unpack(row.original, Deployment)

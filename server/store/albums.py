@@ -24,7 +24,7 @@ class Still(Part, frozen=True, array_like=True, gc=False):
     picture: str | None = None
 
 
-class Album(BaseRecord, kw_only=True, tag="album"):
+class Album(BaseRecord, frozen=True, kw_only=True, tag="album"):
     """Its ID is its passage's."""
 
     stills: list[Still]

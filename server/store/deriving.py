@@ -30,7 +30,6 @@ class Filed:
     number: int
     passage: Passage
     deployment: str
-    owner: str | None
     superseded: bool = False
 
 
@@ -46,7 +45,7 @@ def derive(transaction: Transaction, originals: Sequence[Filed], edited: Collect
         passage = filed.passage
         if filed.superseded:
             passage = replace(passage, exclusion=Exclusion.SUPERSEDED)
-        passage = layers.passage(passage, filed.deployment, filed.owner, own)
+        passage = layers.passage(passage, filed.deployment, own)
         packed = None if passage is filed.passage else pack(passage)
         if packed or filed.passage.id in edited:
             changed.append({"which": filed.number, "current": packed})
@@ -62,9 +61,7 @@ def derive_again(transaction: Transaction, numbers: Sequence[int]) -> None:
     for part in _parts(numbers):
         rows = transaction.connection.execute(select(passages).where(passages.c.number.in_(part)))
         originals = [
-            Filed(
-                row.number, unpack(row.original, Passage), row.deployment, row.owner, row.superseded
-            )
+            Filed(row.number, unpack(row.original, Passage), row.deployment, row.superseded)
             for row in rows
         ]
         derive(transaction, originals, {filed.passage.id for filed in originals})

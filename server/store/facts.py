@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from wildspeed.estimates import survey_row
 from wildspeed.records import Passage
+from wildspeed.records.survey_row import survey_row
 
 # The covariates that an estimate uses without being asked to.
 ACTIVE_COVARIATES = ("weight", "baited", "on_trail")

@@ -10,14 +10,12 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import select
 
 from server.store.database import Store, Transaction
-from server.store.deriving import Filed, derive, derive_again, find_numbers, next_number
+from server.store.deriving import Filed, derive, next_number
 from server.store.filing import Filing, file_claims
-from server.store.layers import awaited_boot, boot_key
 from server.store.packing import pack, tag, unpack
 from server.store.tables import context, passages
 from server.store.units import note_health
 from wildspeed.records import (
-    ClockSync,
     Deployment,
     Effort,
     Health,
@@ -114,15 +112,12 @@ def _take_context(transaction: Transaction, kind: type[Record], entries: Sequenc
         {
             **row,
             "kind": tag(kind),
-            "subject": _subject(arrival.record),
+            "subject": arrival.record.passage_id if isinstance(arrival.record, Thumbnail) else None,
             "change": transaction.change,
         }
         for arrival, row in winners
     ]
     transaction.upsert(context, rows)
-    if kind is ClockSync and rows:
-        dated = passages.c.awaited_boot.in_([row["subject"] for row in rows])
-        derive_again(transaction, find_numbers(transaction.connection, dated))
 
 
 def _take_passages(transaction: Transaction, entries: Sequence[Entry]) -> None:
@@ -136,9 +131,8 @@ def _take_passages(transaction: Transaction, entries: Sequence[Entry]) -> None:
         assert isinstance(passage, Passage)
         number = former["number"] if former else next(new_numbers)
         source = arrival.source or former.get("source")
-        place = {"number": number, "awaited_boot": awaited_boot(passage.clock), "source": source}
-        rows.append({**row, **place, "superseded": False})
-        originals.append(Filed(number, passage, row["deployment"], row["owner"]))
+        rows.append({**row, "number": number, "source": source, "superseded": False})
+        originals.append(Filed(number, passage, row["deployment"]))
     transaction.upsert(passages, rows)
     derive(transaction, originals, {row["id"] for row in rows} & stored.keys())
 
@@ -195,10 +189,3 @@ def _merged(new: Deployment, former: Deployment) -> Deployment:
     """What a record leaves out is unknown to its sender, not untrue."""
     blanks = {name: getattr(former, name) for name, value in asdict(new).items() if value is None}
     return replace(new, **blanks, covariates=former.covariates | new.covariates)
-
-
-def _subject(record: Record) -> str | None:
-    """What a record is looked up by."""
-    if isinstance(record, Thumbnail):
-        return record.passage_id
-    return boot_key(record.boot_id) if isinstance(record, ClockSync) else None

@@ -20,17 +20,17 @@ from server.store.edits import (
     Review,
     Split,
 )
-from server.store.packing import tag, unpack
+from server.store.packing import pack, tag, unpack
 from server.store.tables import context, edits
 from wildspeed.errors import CalibrationError
 from wildspeed.records import (
     UNLABELLED,
     CalibrationRecord,
     Clock,
-    ClockSync,
     Deployment,
     Effort,
     Label,
+    Measurement,
     Passage,
     Status,
     stable_id,
@@ -56,15 +56,6 @@ class Whereabouts:
         return self.names[-1]
 
 
-def boot_key(boot_id: str) -> str:
-    return stable_id("boot", boot_id)
-
-
-def awaited_boot(clock: Clock) -> str | None:
-    """The key of the boot whose ClockSync would date this clock."""
-    return boot_key(clock.boot_id) if clock.boot_id and not clock.trusted else None
-
-
 def load_calibration(connection: Connection, calibration_id: str | None) -> "Calibration | None":
     from calibration.model import Calibration
 
@@ -81,7 +72,6 @@ class Layers:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._edits: dict[str, list[DeploymentEdit]] = defaultdict(list)
-        self._syncs: dict[str, list[tuple[str | None, ClockSync]]] = {}
         self._calibrations: dict[str | None, Calibration | None] = {}
         query = select(edits.c.body).where(edits.c.family.is_not(None), ~edits.c.undone)
         for body in connection.execute(query.order_by(edits.c.id)).scalars():
@@ -93,33 +83,29 @@ class Layers:
         found = (edit for name in names for edit in self._edits.get(name, ()))
         return [edit for edit in found if isinstance(edit, kind)]
 
-    def passage(
-        self, passage: Passage, deployment: str, owner: str | None, own: Sequence[PassageEdit]
-    ) -> Passage:
+    def passage(self, passage: Passage, deployment: str, own: Sequence[PassageEdit]) -> Passage:
         """The very same object where nothing changes it."""
-        untouched = not own and deployment not in self._edits and not awaited_boot(passage.clock)
-        if untouched and deployment == passage.deployment:
+        if not own and deployment == passage.deployment and deployment not in self._edits:
             return passage
-        clock = self._synced(passage.clock, owner)
-        where = self.whereabouts(deployment, clock.unix_s(passage.start_s))
-        passage = replace(passage, deployment=where.name, clock=self._corrected(clock, where))
+        where = self.whereabouts(deployment, passage.clock.unix_s(passage.start_s))
+        passage = replace(
+            passage, deployment=where.name, clock=self._corrected(passage.clock, where)
+        )
         for edit in own:
             if isinstance(edit, Review):
                 passage = _reviewed(passage, edit)
         return self._measured(passage, where, [edit for edit in own if isinstance(edit, Retrack)])
 
-    def efforts(self, effort: Effort, deployment: str, owner: str | None) -> Iterator[Effort]:
+    def efforts(self, effort: Effort, deployment: str) -> Iterator[Effort]:
         """The interval, in one piece for each deployment that it touches."""
-        clock = self._synced(effort.clock, owner)
-        zero_s, start_s = clock.unix_s(0), effort.start_s
-        where = self.whereabouts(deployment, clock.unix_s(start_s))
-        ends_s = [] if zero_s is None else sorted(self._split_times(deployment))
-        for end_unix_s in ends_s:
-            assert zero_s is not None
-            if start_s < end_unix_s - zero_s < effort.end_s:
-                yield self._piece(effort, clock, where, start_s, end_unix_s - zero_s)
-                start_s, where = end_unix_s - zero_s, self.whereabouts(deployment, end_unix_s)
-        yield self._piece(effort, clock, where, start_s, effort.end_s)
+        start_s = effort.start_s
+        where = self.whereabouts(deployment, effort.clock.unix_s(start_s))
+        if (zero_s := effort.clock.unix_s(0)) is not None:
+            for move_unix_s in sorted(self._split_times(deployment)):
+                if start_s < (end_s := move_unix_s - zero_s) < effort.end_s:
+                    yield self._piece(effort, where, start_s, end_s)
+                    start_s, where = end_s, self.whereabouts(deployment, move_unix_s)
+        yield self._piece(effort, where, start_s, effort.end_s)
 
     def deployment(self, deployment: Deployment) -> Deployment:
         for edit in self.of_kind(Details, deployment.name):
@@ -164,28 +150,12 @@ class Layers:
             names += [split.name for split in splits if split.name not in names]
         return times_s
 
-    def _piece(
-        self, effort: Effort, clock: Clock, where: Whereabouts, start_s: float, end_s: float
-    ) -> Effort:
-        clock = self._corrected(clock, where)
+    def _piece(self, effort: Effort, where: Whereabouts, start_s: float, end_s: float) -> Effort:
+        clock = self._corrected(effort.clock, where)
         piece_id = effort.id if start_s == effort.start_s else stable_id(effort.id, start_s)
         return replace(
             effort, id=piece_id, deployment=where.name, clock=clock, start_s=start_s, end_s=end_s
         )
-
-    def _synced(self, clock: Clock, owner: str | None) -> Clock:
-        if (boot := awaited_boot(clock)) is None:
-            return clock
-        if boot not in self._syncs:
-            query = select(context.c.owner, context.c.original).where(
-                context.c.subject == boot, context.c.kind == tag(ClockSync)
-            )
-            rows = self._connection.execute(query.order_by(context.c.change.desc()))
-            self._syncs[boot] = [(sender, unpack(packed, ClockSync)) for sender, packed in rows]
-        for sender, sync in self._syncs[boot]:
-            if sender == owner or None in (sender, owner):
-                return replace(clock, zero_unix_s=sync.zero_unix_s, trusted=True)
-        return clock
 
     def _corrected(self, clock: Clock, where: Whereabouts) -> Clock:
         edit = self.correction(where)
@@ -212,14 +182,19 @@ class Layers:
             fault = None if track.fault == Status.CAMERA_MOVED else track.fault
             calibration_id, track = None, replace(track, realignment=None, fault=fault)
         calibration_id = applied[-1].calibration_id if applied else calibration_id
-        if calibration_id not in self._calibrations:
-            self._calibrations[calibration_id] = load_calibration(self._connection, calibration_id)
-        passage = replace(passage, track=track)
+        bare = replace(passage, track=track, status=Status.NOT_MEASURED, measurement=Measurement())
         try:
-            return measure(passage, self._calibrations[calibration_id])
+            if calibration_id not in self._calibrations:
+                self._calibrations[calibration_id] = load_calibration(
+                    self._connection, calibration_id
+                )
+            # Through its stored form, which refuses the wild values that a wild track can give.
+            return unpack(pack(measure(bare, self._calibrations[calibration_id])), Passage)
         except CalibrationError:
-            # The camera's pictures have changed shape, so it no longer has that view.
-            return measure(passage, None)
+            # The pictures have changed shape, say, so the camera no longer has that view.
+            return measure(bare, None)
+        except (ValueError, msgspec.ValidationError):
+            return bare
 
 
 _deployment_edits: msgspec.json.Decoder[DeploymentEdit] = msgspec.json.Decoder(DeploymentEdit)

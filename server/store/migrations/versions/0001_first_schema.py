@@ -74,6 +74,8 @@ def upgrade() -> None:
         sa.Column("frame_rate_hz", sa.Double()),
         sa.Column("first_distance_m", sa.Double()),
         sa.Column("first_angle_deg", sa.Double()),
+        sa.Column("turns", sa.Integer()),
+        sa.Column("total_turn_deg", sa.Double()),
         sa.Column("likely_reaction", sa.Boolean(), nullable=False),
         sa.Column("weight", sa.Double()),
         sa.Column("baited", sa.Double()),
@@ -99,7 +101,6 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("deployment", sa.Text(), nullable=False),
         sa.Column("family", sa.Text(), nullable=False),
-        sa.Column("awaited_boot", sa.Text()),
         sa.Column("source", sa.Text()),
         sa.Column("superseded", sa.Boolean(), nullable=False),
         sa.Column("original", sa.LargeBinary(), nullable=False),
@@ -107,7 +108,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("id"),
     )
-    op.create_index("ix_passages_awaited_boot", "passages", ["awaited_boot"])
     op.create_index("ix_passages_family", "passages", ["family"])
     op.create_index("ix_passages_source", "passages", ["source"])
     op.create_table(

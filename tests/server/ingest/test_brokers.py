@@ -1,0 +1,136 @@
+"""The same promises through the embedded broker with SQLite, and Mosquitto with PostgreSQL."""
+
+import itertools
+import socket
+from contextlib import ExitStack, suppress
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+from tests.server.samples import row
+from tests.server.senders import sending
+from tests.services import mosquitto, serving, wait_for
+from wildspeed.records import wire
+
+numbers = itertools.count()
+
+
+@pytest.fixture(scope="module", params=["embedded", "mosquitto"])
+def server(request, tmp_path_factory):
+    data, options = tmp_path_factory.mktemp("broker") / "data", []
+    with ExitStack() as stack:
+        if request.param == "mosquitto":
+            database = request.getfixturevalue("postgresql_url")
+            options = ["--broker", stack.enter_context(mosquitto(data))]
+            options += ["--database", database, "--workers", 2]
+        yield stack.enter_context(serving(data, *options))
+
+
+def is_admitted(unit_file, **changes):
+    with sending(unit_file, **changes) as sender:
+        return sender.admitted
+
+
+@pytest.fixture
+def enrol(server):
+    def enrol():
+        unit_file = server.enrol(f"unit-{next(numbers)}")
+        # Mosquitto takes a moment to read its new passwords.
+        wait_for(lambda: is_admitted(unit_file))
+        return unit_file
+
+    return enrol
+
+
+def ids(server, deployment):
+    return sorted(
+        each["passage_id"] for each in server.passages() if each["deployment"] == deployment
+    )
+
+
+def describe(server, name):
+    return next(
+        unit for unit in server.http.get("/api/units").json()["units"] if unit["name"] == name
+    )
+
+
+def test_what_is_acknowledged_is_stored_once(server, enrol):
+    passages = [row(f"once-{number:03}", deployment="once") for number in range(200)]
+    with sending(enrol()) as unit:
+        for qos in (0, 1, 2):
+            assert unit.send(*passages, qos=qos) == [None] * 200
+            assert ids(server, "once") == [passage.id for passage in passages]
+
+
+def test_malformed_and_oversized_messages_get_their_reasons(server, enrol):
+    with sending(enrol()) as unit:
+        answers = unit.send(b"hello", b"\x01" * 2_100_000, row("good", deployment="mixed"))
+    assert "not a wildspeed record" in answers[0]
+    assert "over the limit" in answers[1]
+    assert ids(server, "mixed") == ["good"]
+    listed = server.http.get("/api/rejections").json()["rejections"]
+    assert sorted(each["bytes"] for each in listed if each["unit"] == unit.name) == [5, 2_100_000]
+
+
+def test_strangers_are_refused(enrol):
+    unit_file = enrol()
+    assert not is_admitted(unit_file, password=None)
+    assert not is_admitted(unit_file, password="wrong")
+    assert not is_admitted(unit_file, name="nobody")
+
+
+def test_a_revoked_unit_is_cut_off_and_refused(server, enrol):
+    unit_file = enrol()
+    with sending(unit_file) as unit:
+        server.http.post(f"/api/units/{unit.name}/revoke", json={}).raise_for_status()
+        unit.publish(row("late", deployment="revoked"))
+        wait_for(lambda: not unit.client.is_connected())
+    assert not is_admitted(unit_file)
+    assert ids(server, "revoked") == []
+
+
+def test_a_unit_cannot_use_anothers_topics_or_client_id(server, enrol):
+    first, second = enrol(), enrol()
+    with sending(first, client_id="same") as owner, sending(second, client_id="same") as other:
+        assert not is_admitted(first, client_id="same", password="wrong")
+        for topic in ("#", "wildspeed/+/records", wire.acknowledgements_topic(owner.name)):
+            other.subscribe(topic)
+        other.publish(row("forged", deployment="topics"), topic=wire.records_topic(owner.name))
+        other.publish(b"[]", topic=wire.acknowledgements_topic(owner.name))
+        assert other.send(row("own", deployment="elsewhere")) == [None]
+        assert owner.inbox.empty()
+        assert owner.send(row("true", deployment="topics")) == [None]
+        # Any message of the owner's would have come before this answer, and `send` would object.
+        assert other.send(row("own-too", deployment="elsewhere")) == [None]
+    assert ids(server, "topics") == ["true"]
+
+
+def test_a_lost_link_shows_as_offline(server, enrol):
+    unit_file = enrol()
+    topic = wire.status_topic(unit_file.stem)
+    with sending(unit_file, will=(topic, "offline")) as unit:
+        unit.publish(b"online", topic=topic)
+        wait_for(lambda: describe(server, unit.name)["online"])
+        unit.client.socket().shutdown(socket.SHUT_RDWR)
+        wait_for(lambda: not describe(server, unit.name)["online"])
+
+
+@pytest.mark.parametrize(
+    "opening", [b"GET / HTTP/1.1\r\n\r\n" * 9, b"\x10\xff\xff\xff\x7f", b"\x10\x02ab"]
+)
+def test_what_is_not_mqtt_is_hung_up_on(server, opening):
+    address = urlsplit(server.broker)
+    with socket.create_connection((address.hostname, address.port), timeout=60) as line:
+        line.sendall(opening)
+        with suppress(ConnectionResetError):
+            assert line.recv(100) == b""
+
+
+def test_a_dead_worker_is_replaced(server, enrol):
+    children = psutil.Process(server.process.pid).children()
+    worker = next(child for child in children if "spawn_main" in " ".join(child.cmdline()))
+    worker.kill()
+    wait_for(lambda: not worker.is_running() and server.http.get("/health").is_success)
+    with sending(enrol()) as unit:
+        assert unit.send(*(row(f"again-{n}", deployment="again") for n in range(4))) == [None] * 4

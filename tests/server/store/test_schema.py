@@ -1,0 +1,84 @@
+import stat
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from server.backup import back_up
+from server.folder import DataFolder
+from server.reader import read_records
+from server.store import open_store
+from server.store.deriving import count_passages
+from server.store.edits import Review
+from server.store.facts import facts_row
+from server.store.history import make_edit
+from server.store.intake import put_records
+from server.store.tables import facts, metadata
+from server.store.units import add_unit, password_hashes
+from tests.server.samples import row, survey
+from wildspeed.errors import WildspeedError
+
+
+def test_migrations_make_exactly_the_tables(store):
+    with store.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_facts_hold_all_that_estimates_need():
+    assert set(facts_row(row("a"), reviewed=False)) == set(facts.c.keys()) - {"number", "change"}
+
+
+def test_a_newer_schema_is_refused(store, folder):
+    with store.writing() as transaction:
+        transaction.connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(WildspeedError, match="newer wildspeed"):
+        open_store(folder)
+
+
+def test_files_with_secrets_are_private(folder):
+    with open_store(folder) as store, store.writing() as transaction:
+        password = add_unit(transaction, "oak")
+    for path in (folder.path, folder.sqlite_file, folder.path / "server.json"):
+        assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    assert password.encode() not in folder.sqlite_file.read_bytes()
+
+
+def test_a_survey_follows_its_folder_to_postgresql(folder, new_database):
+    with open_store(folder) as store:
+        put_records(store, survey(20))
+        with store.writing() as transaction:
+            add_unit(transaction, "oak")
+    with open_store(folder, new_database):
+        pass
+    with open_store(folder) as store, store.reading() as connection:
+        assert store.engine.name == "postgresql"
+        assert list(password_hashes(connection)) == ["oak"]
+        assert put_records(store, survey(21)) == 1
+
+
+@pytest.mark.parametrize("url", ["mysql://localhost/survey", "survey.db", "sqlite://"])
+def test_other_databases_are_refused(folder, url):
+    with pytest.raises(WildspeedError, match="Give postgresql://"):
+        open_store(folder, url)
+
+
+def test_a_backup_is_whole_and_has_nothing_uncommitted(store, folder, tmp_path):
+    put_records(store, survey(20))
+    make_edit(store, Review(passages=["p1-3"], species="otter"), None)
+    with store.writing() as transaction:
+        add_unit(transaction, "not-yet")
+        back_up(folder, store, tmp_path / "copy")
+    assert list(read_records(tmp_path / "copy")) == list(read_records(folder.path))
+    with open_store(DataFolder.open(tmp_path / "copy")) as copy, copy.reading() as connection:
+        assert count_passages(copy) == 20
+        assert not password_hashes(connection)
+    with pytest.raises(WildspeedError, match="new folder"):
+        back_up(folder, store, tmp_path / "copy")
+
+
+def test_a_real_store_cannot_become_simulated(store, folder):
+    put_records(store, [row("a")])
+    folder.simulation_file.write_text("{}")
+    with pytest.raises(WildspeedError, match="mix simulated and real"):
+        open_store(folder)

@@ -6,7 +6,6 @@ from wildspeed.estimates.density import Density, rem_density, trap_rate
 from wildspeed.estimates.detection import Detection, detection_angle, detection_radius
 from wildspeed.estimates.diagnostics import (
     cutoff_sensitivity,
-    goodness_of_fit,
     influence,
     passages_needed,
     running_estimate,
@@ -15,19 +14,24 @@ from wildspeed.estimates.diagnostics import (
 from wildspeed.estimates.distributions import SpeedFit
 from wildspeed.estimates.interval import Estimate, WaldTest, day_range, wald_test
 from wildspeed.estimates.labels import species_key
+from wildspeed.estimates.models.regression import SpeedModel, speed_model
+from wildspeed.estimates.models.scaling import (
+    Scaling,
+    mass_scaling,
+    precision_trend,
+    randomisation_test,
+)
 from wildspeed.estimates.overlap import Overlap, activity_overlap
+from wildspeed.estimates.reading.sources import read_survey
+from wildspeed.estimates.reading.species_tables import read_activity_levels
+from wildspeed.estimates.reading.table_records import table_records
 from wildspeed.estimates.reference import ReferenceComparison, compare_with_reference
-from wildspeed.estimates.regression import SpeedModel, speed_model
-from wildspeed.estimates.report import Report
+from wildspeed.estimates.reporting.report import Report
 from wildspeed.estimates.results import ESTIMATE_COLUMNS, SpeciesEstimate, SurveyEstimate
-from wildspeed.estimates.scaling import Scaling, mass_scaling, precision_trend, randomisation_test
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.solar import solar_hours
-from wildspeed.estimates.sources import read_survey
-from wildspeed.estimates.species_tables import read_activity_levels
 from wildspeed.estimates.speed import Speed, estimate_speed, fit_speed, harmonic_mean
 from wildspeed.estimates.survey import Survey
-from wildspeed.estimates.table_records import table_records
 from wildspeed.records.survey_row import survey_row
 
 __all__ = [
@@ -58,7 +62,6 @@ __all__ = [
     "estimate_activity",
     "estimate_speed",
     "fit_speed",
-    "goodness_of_fit",
     "harmonic_mean",
     "influence",
     "mass_scaling",

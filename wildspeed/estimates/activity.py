@@ -63,7 +63,7 @@ class Activity(Estimate):
     site_replicates: Floats | None
 
     def plot(self) -> "Figure":
-        from wildspeed.estimates.figures import activity_figure
+        from wildspeed.estimates.reporting.figures import activity_figure
 
         return activity_figure({"": self})
 
@@ -103,12 +103,11 @@ def _minutes(hours: ArrayLike) -> Ints:
     values = np.asarray(hours, dtype=float).ravel()
     if len(values) < MIN_TIMES:
         raise EstimateError(
-            f"{len(values)} usable time{'' if len(values) == 1 else 's'} of day: "
-            f"activity needs at least {MIN_TIMES}."
+            f"Too few usable times of day ({len(values)}): at least {MIN_TIMES} are needed."
         )
     if not (values.min() >= 0 and values.max() <= 24):
         raise EstimateError("Give each time of day in hours, from 0 to 24, with none missing.")
-    minutes = (values * 60 + 0.5).astype(np.intp)
+    minutes: Ints = (values * 60 + 0.5).astype(np.intp)
     minutes[minutes == MINUTES_PER_DAY] = 0
     return minutes
 

@@ -18,6 +18,7 @@ FEW_TIMES = 50
 POOR_FIT_DELTA_AIC = 6
 _NOTABLE_CHANGE = 0.1
 _NOTABLE_SHARE = 0.1
+_BURST_S = 5
 # Beyond this, no one passage within the speed limits can move the estimate notably.
 _MAX_DOMINATED = 5000
 
@@ -26,14 +27,7 @@ def speed_warnings(speed: Speed, n_sites: int, settings: Settings) -> Iterator[s
     if speed.n < FEW_SPEEDS:
         yield f"Only {speed.n} speeds: under {FEW_SPEEDS}, the estimate is rough."
     yield from _site_warnings(speed, n_sites)
-    delta_aic = speed.delta_aic
-    best = speed.fits[min(delta_aic, key=delta_aic.__getitem__)]
-    if delta_aic[speed.distribution] > POOR_FIT_DELTA_AIC and best.mean_m_s > 0:
-        yield (
-            f"The {proper_name(speed.distribution)} fits much worse than the "
-            f"{proper_name(best.distribution)} "
-            f"(ΔAIC {delta_aic[speed.distribution]:.1f}), which gives {best.mean_m_s:.3g} m/s."
-        )
+    yield from _fit_warnings(speed)
     if speed.n < _MAX_DOMINATED:
         speed_m_s, change = influence(speed, 1).iloc[0]
         if abs(change) > _NOTABLE_CHANGE:
@@ -42,6 +36,35 @@ def speed_warnings(speed: Speed, n_sites: int, settings: Settings) -> Iterator[s
                 f"change by {change:+.0%}."
             )
     yield from _precision_warnings(speed, settings.target_cv)
+
+
+def _fit_warnings(speed: Speed) -> Iterator[str]:
+    name, delta_aic = proper_name(speed.distribution), speed.delta_aic[speed.distribution]
+    best = min(speed.fits.values(), key=lambda fit: fit.aic)
+    if delta_aic > POOR_FIT_DELTA_AIC and best.mean_m_s > 0:
+        yield (
+            f"The {name} fits much worse than the {proper_name(best.distribution)} "
+            f"(ΔAIC {delta_aic:.1f}), which gives {best.mean_m_s:.3g} m/s."
+        )
+    # A large sample rejects every distribution, so speak only where the misfit matters.
+    elif abs(speed.harmonic.value / speed.value - 1) > _NOTABLE_CHANGE and speed.fit_p < 0.01:
+        yield (
+            f"The {name} does not describe these speeds well. The harmonic mean, which needs no "
+            f"distribution, gives {speed.harmonic.value:.3g} m/s."
+        )
+
+
+def activity_warnings(local_s: Floats) -> Iterator[str]:
+    if len(local_s) < FEW_TIMES:
+        yield f"Only {len(local_s)} times of day: under {FEW_TIMES}, activity is rough."
+    elif len(local_s) < np.ptp(local_s) / (10 * _BURST_S):
+        # So sparse that chance alone would seldom put two encounters this close.
+        gaps_s = np.diff(np.sort(local_s))
+        if np.mean((gaps_s > 0) & (gaps_s <= _BURST_S)) > 0.5:
+            yield (
+                f"Most times are within {_BURST_S} s of another. If they are frames and not "
+                "encounters, give one row for each encounter."
+            )
 
 
 def _site_warnings(speed: Speed, n_sites: int) -> Iterator[str]:

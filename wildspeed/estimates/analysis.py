@@ -9,23 +9,27 @@ import pandas as pd
 from wildspeed.arrays import Bools, Ints
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.activity import Activity, estimate_activity
-from wildspeed.estimates.advice import FEW_TIMES, CameraAdvice, speed_warnings, wrong_unit
+from wildspeed.estimates.advice import CameraAdvice, activity_warnings, speed_warnings, wrong_unit
 from wildspeed.estimates.clock import DayClock
 from wildspeed.estimates.density import Density, rem_density, trap_rate
 from wildspeed.estimates.detection import detection_angle, detection_radius
 from wildspeed.estimates.effort import Watch
 from wildspeed.estimates.interval import Estimate, day_range
 from wildspeed.estimates.labels import species_key, tidy_labels
+from wildspeed.estimates.reading.sources import Source, as_survey
 from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate
 from wildspeed.estimates.selection import select, unrepresentative
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.sites import MIN_SITES, SiteSample, count_labels, sample_sites
-from wildspeed.estimates.sources import Source, as_survey
 from wildspeed.estimates.speed import Speed, estimate_speed
 from wildspeed.estimates.survey import TIME_ONLY, Survey
 
 MAX_GROUPS = 2000
 _EMPTY = ("There are no passages of animals to estimate from.",)
+_NUMBER_COLUMNS = (
+    *("speed_m_s", "duration_s", "scale_relative_se"),
+    *("local_s", "count", "first_distance_m", "first_angle_deg"),
+)
 
 Result = TypeVar("Result")
 
@@ -48,7 +52,7 @@ def _attempt(work: Callable[[], Result], name: str, warnings: list[str]) -> Resu
     try:
         return work()
     except EstimateError as error:
-        warnings.append(f"No {name}. {error}")
+        warnings.append(f"No {name} estimate. {error}")
         return None
 
 
@@ -105,10 +109,8 @@ class _Analysis:
             activity = _attempt(
                 lambda: self._activity(group, time_rows, time_sites), "activity", warnings
             )
-            if activity and len(time_rows) < FEW_TIMES:
-                warnings.append(
-                    f"Only {len(time_rows)} times of day: under {FEW_TIMES}, activity is rough."
-                )
+            if activity:
+                warnings += activity_warnings(self.numbers["local_s"][time_rows])
         distance = density = None
         if speed and activity:
             distance = day_range(speed, activity, _correlation(speed, activity))
@@ -195,12 +197,6 @@ class _Analysis:
         if len(totals) < MIN_SITES:
             warnings.append(f"Density from {len(totals)} site(s) says little about a wider area.")
         return rem_density(trap_rate(totals["n"], totals["days"]), day_range_km, radius, angle)
-
-
-_NUMBER_COLUMNS = (
-    *("speed_m_s", "duration_s", "scale_relative_se"),
-    *("count", "first_distance_m", "first_angle_deg"),
-)
 
 
 def _correlation(speed: Speed, activity: Estimate) -> float:

@@ -7,7 +7,7 @@ from wildspeed.errors import EstimateError
 from wildspeed.estimates.activity import MIN_TIMES
 from wildspeed.estimates.effort import Watch, effort_weights, is_dated
 from wildspeed.estimates.settings import Settings
-from wildspeed.estimates.solar import solar_hours
+from wildspeed.estimates.solar import check_coordinates, solar_hours
 from wildspeed.estimates.survey import SECONDS_PER_DAY, Survey
 
 _MAX_UNWATCHED_H = 2
@@ -47,7 +47,7 @@ class DayClock:
                 ("longitude_deg", settings.longitude_deg),
             )
         )
-        solar_hours(self._local_s[timed], latitude[timed], longitude[timed])
+        check_coordinates(latitude[timed], longitude[timed])
         if (timed & (offset_s == 0) & (np.abs(longitude) > _FAR_FROM_GREENWICH_DEG)).any():
             self.warnings.append(
                 "Some times are marked as UTC, far from Greenwich. If they are really local "
@@ -80,5 +80,5 @@ class DayClock:
                     f"For {unwatched_h:.0f} hours of the day, no camera was ever watching."
                 )
         if self._sun:
-            hours = solar_hours(*(values[rows] for values in self._sun))
+            return solar_hours(*(values[rows] for values in self._sun)), weights
         return hours, weights

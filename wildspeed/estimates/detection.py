@@ -91,7 +91,8 @@ def _fit(values: Floats, kept_share: float, power: int, model: str | None) -> De
         raise EstimateError(f"{model!r} is not a detection model. Use {' or '.join(_KEYS)}.")
     if len(values) < MIN_POSITIONS:
         raise EstimateError(
-            f"{len(values)} first positions: a detection zone needs at least {MIN_POSITIONS}."
+            f"Too few values of {'first_distance_m' if power == 2 else 'first_angle_deg'} "
+            f"({len(values)}): a detection zone needs at least {MIN_POSITIONS}."
         )
     truncation = float(np.quantile(values, kept_share))
     kept = values[values <= truncation]

@@ -6,14 +6,12 @@ from math import ceil
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
 
 from wildspeed.arrays import Floats
-from wildspeed.estimates.distributions import DISTRIBUTIONS, SpeedFit, bin_log_speeds
+from wildspeed.estimates.distributions import DISTRIBUTIONS, bin_log_speeds
 from wildspeed.estimates.speed import MIN_SPEEDS, Speed, independent_margin
 
 CUTOFFS_M_S = (0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
-_MIN_CLASSES, _MAX_CLASSES = 5, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +31,6 @@ def speed_histogram(speed: Speed) -> SpeedHistogram:
     grid_m_s = np.exp(np.linspace(edges[0] - 0.5, edges[-1] + 0.5, 120))
     fitted = {name: fit.density(grid_m_s) for name, fit in speed.fits.items() if fit.mean_m_s > 0}
     return SpeedHistogram(np.exp(edges), density, grid_m_s, fitted)
-
-
-def goodness_of_fit(speeds_m_s: Floats, fit: SpeedFit) -> float:
-    """The P value of Pearson's test on classes of equal expected count; NaN under 25 speeds."""
-    n = len(speeds_m_s)
-    classes = min(_MAX_CLASSES, n // 5)
-    if classes < _MIN_CLASSES or not fit.mean_m_s > 0:
-        return np.nan
-    edges_m_s = fit.quantile_m_s(np.arange(1, classes) / classes)
-    counts = np.diff([0, *(np.count_nonzero(speeds_m_s < edge) for edge in edges_m_s), n])
-    return float(chdtrc(classes - 3, np.square(counts - n / classes).sum() / (n / classes)))
 
 
 def influence(speed: Speed, count: int = 5) -> pd.DataFrame:

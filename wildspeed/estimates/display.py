@@ -103,7 +103,7 @@ def _table_one(each: "SpeciesEstimate") -> Row:
 
 
 def _estimators(result: "SurveyEstimate") -> Iterator[Row]:
-    for each, row in zip(result, result.rows(), strict=True):
+    for each in result:
         if speed := each.speed:
             needed = each.more_passages_needed
             yield {
@@ -111,7 +111,7 @@ def _estimators(result: "SurveyEstimate") -> Iterator[Row]:
                 f"{speed.distribution.capitalize()} (SE)": with_se(speed),
                 "Harmonic mean (SE)": with_se(speed.harmonic),
                 "Pooled (SE)": with_se(speed.pooled),
-                "Goodness of fit, P": _cell("p", row["fit_p"]),
+                "Goodness of fit, P": _cell("p", speed.fit_p) if speed.fit_p >= 0 else "",
                 "CV": f"{speed.cv:.1%}",
                 "Calibration's CV": f"{speed.calibration_cv:.1%}" if speed.calibration_cv else "",
                 "More passages needed": "out of reach" if needed is None else f"{needed:,}",

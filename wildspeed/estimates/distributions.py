@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, gammaincinv, gammaln, ndtri, zeta
+from scipy.special import chdtrc, digamma, gammaincinv, gammaln, ndtri, zeta
 
-from wildspeed.arrays import Floats
+from wildspeed.arrays import Floats, Ints
 from wildspeed.errors import EstimateError
 
 # A resample can repeat a single speed.
 _MIN_VARIANCE = 1e-8
 _MAX_NEWTON_STEPS = 50
+_MIN_CLASSES, _MAX_CLASSES = 5, 20
 
 
 class Solution(NamedTuple):
@@ -163,6 +164,16 @@ class SpeedFit:
         """Of observed speeds."""
         return self.mean_m_s * np.exp(DISTRIBUTIONS[self.distribution].quantile(shares, self.shape))
 
+    def goodness_of_fit(self, speeds_m_s: Floats) -> float:
+        """The P value of Pearson's test on classes of equal expected count; NaN under 25 speeds."""
+        n = len(speeds_m_s)
+        classes = min(_MAX_CLASSES, n // 5)
+        if classes < _MIN_CLASSES or not self.mean_m_s > 0:
+            return np.nan
+        edges_m_s = self.quantile_m_s(np.arange(1, classes) / classes)
+        counts = np.diff([0, *(np.count_nonzero(speeds_m_s < edge) for edge in edges_m_s), n])
+        return float(chdtrc(classes - 3, np.square(counts - n / classes).sum() / (n / classes)))
+
 
 def fit_log_speeds(log_speeds: Floats, distribution: str) -> SpeedFit:
     solution = distribution_named(distribution).solve(log_speeds, np.ones(len(log_speeds)))
@@ -172,9 +183,9 @@ def fit_log_speeds(log_speeds: Floats, distribution: str) -> SpeedFit:
     return SpeedFit(distribution, mean_m_s, se_m_s, float(solution.shape), aic)
 
 
-def bin_log_speeds(log_speeds: Floats, bins: int = 256) -> tuple[np.ndarray, Floats]:
+def bin_log_speeds(log_speeds: Floats, bins: int = 256) -> tuple[Ints, Floats]:
     """Each speed's bin, and each bin's mean, so that refits cost the same for any sample size."""
-    lowest, span = log_speeds.min(), max(np.ptp(log_speeds), _MIN_VARIANCE)
+    lowest, span = log_speeds.min(), max(float(np.ptp(log_speeds)), _MIN_VARIANCE)
     index = ((log_speeds - lowest) * ((bins - 1) / span)).astype(np.intp)
     counts = np.bincount(index)
     filled = counts > 0

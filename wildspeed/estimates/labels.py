@@ -1,5 +1,6 @@
 """Names of species, sites and groups, held as sorted pandas categories."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,8 @@ import pandas as pd
 
 from wildspeed.records import UNLABELLED, Exclusion
 
+# They would act on a terminal, and are not allowed in SVG.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _ABSENT = {"", "NA", "N/A", "#N/A"}
 _NOT_WILDLIFE = {
     Exclusion.PERSON: ("person", "people", "human", "humans", "homo sapiens"),
@@ -20,7 +23,7 @@ _NOT_WILDLIFE = {
 
 def _tidy(label: object) -> str | None:
     text = f"{label:.15g}" if isinstance(label, float) else str(label)
-    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    text = unicodedata.normalize("NFC", " ".join(_CONTROLS.sub(" ", text).split()))
     return None if text in _ABSENT else text
 
 

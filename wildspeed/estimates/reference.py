@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import pandas as pd
 
 from wildspeed.errors import EstimateError
-from wildspeed.estimates.cells import Source
 from wildspeed.estimates.interval import WaldTest, wald_test
 from wildspeed.estimates.labels import species_key
+from wildspeed.estimates.models.scaling import (
+    RandomisationTest,
+    Scaling,
+    mass_scaling,
+    randomisation_test,
+)
+from wildspeed.estimates.reading.cells import Source
+from wildspeed.estimates.reading.species_tables import read_reference
 from wildspeed.estimates.results import SurveyEstimate
-from wildspeed.estimates.scaling import RandomisationTest, Scaling, mass_scaling, randomisation_test
-from wildspeed.estimates.species_tables import read_reference
 from wildspeed.estimates.tables import traits
 
 

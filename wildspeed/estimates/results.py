@@ -16,7 +16,7 @@ from wildspeed.estimates.density import Density
 from wildspeed.estimates.distributions import DISTRIBUTIONS
 from wildspeed.estimates.interval import Estimate
 from wildspeed.estimates.labels import species_key
-from wildspeed.estimates.scaling import Scaling
+from wildspeed.estimates.models.scaling import Scaling
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.speed import Speed
 from wildspeed.estimates.survey import Survey
@@ -104,7 +104,7 @@ class SpeciesEstimate:
         return diagnostics.cutoff_sensitivity(speeds_m_s, self._speed().distribution, cutoffs_m_s)
 
     def plot(self) -> "Figure":
-        from wildspeed.estimates.figures import species_figure
+        from wildspeed.estimates.reporting.figures import species_figure
 
         return species_figure(self)
 
@@ -122,7 +122,6 @@ class SpeciesEstimate:
             "warnings": " ".join(self.warnings),
         }
         if speed := self.speed:
-            fit_p = diagnostics.goodness_of_fit(speed.speeds_m_s, speed.fits[speed.distribution])
             values |= {
                 **_parts("speed{}_m_s", speed),
                 **_parts("harmonic{}_m_s", speed.harmonic),
@@ -130,7 +129,7 @@ class SpeciesEstimate:
                 **{f"delta_aic_{name}": speed.delta_aic[name] for name in DISTRIBUTIONS},
                 "interval": "sites" if self.site_intervals else "passages",
                 "distribution": speed.distribution,
-                "fit_p": None if np.isnan(fit_p) else fit_p,
+                "fit_p": None if np.isnan(fit_p := speed.fit_p) else fit_p,
             }
         if density := self.density:
             values |= {
@@ -217,7 +216,7 @@ class SurveyEstimate:
         ]
 
     def plot(self) -> "Figure":
-        from wildspeed.estimates.figures import overview_figure
+        from wildspeed.estimates.reporting.figures import overview_figure
 
         return overview_figure(self)
 

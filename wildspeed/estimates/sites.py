@@ -146,6 +146,7 @@ def ratio_of_totals(top: Floats, bottom: Floats, sample: SiteSample | None = Non
     residuals, n = top - value * bottom, len(top)
     correction = Correction(float(np.sqrt(n / (n - 1))), n - 1)
     if sample:
-        residuals, correction = np.bincount(sample.unit, residuals), sample.correction(residuals)
+        correction = sample.correction(residuals)
+        residuals = np.bincount(sample.unit, residuals).astype(float)
     se = correction.inflation * float(np.sqrt(residuals @ residuals) / bottom.sum())
     return Estimate.from_se(value, se, correction.degrees_of_freedom)

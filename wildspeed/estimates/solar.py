@@ -36,6 +36,14 @@ def sun_position(
     return (hour_angle_deg / 15 + 12) % 24 - 12, half_day_h
 
 
+def check_coordinates(latitude_deg: Floats, longitude_deg: Floats) -> None:
+    if not ((np.abs(latitude_deg) <= 90) & (np.abs(longitude_deg) <= 180)).all():
+        raise EstimateError(
+            "Solar time needs every deployment's latitude (-90 to 90) and longitude (-180 to 180). "
+            "Add them to the deployments, or give --latitude and --longitude."
+        )
+
+
 def solar_hours(unix_s: ArrayLike, latitude_deg: ArrayLike, longitude_deg: ArrayLike) -> Floats:
     """Hours with noon at 12, and each sunrise and sunset moved to the average of them all.
 
@@ -43,13 +51,12 @@ def solar_hours(unix_s: ArrayLike, latitude_deg: ArrayLike, longitude_deg: Array
     anchor, so its times stay as a sundial would give them.
     """
     instants_s, latitude, longitude = np.broadcast_arrays(
-        *(np.asarray(each, dtype=float) for each in (unix_s, latitude_deg, longitude_deg))
-    )
-    if not ((np.abs(latitude) <= 90) & (np.abs(longitude) <= 180)).all():
-        raise EstimateError(
-            "Solar time needs every deployment's latitude (-90 to 90) and longitude (-180 to 180). "
-            "Add them to the deployments, or give --latitude and --longitude."
+        *(
+            np.atleast_1d(np.asarray(each, dtype=float))
+            for each in (unix_s, latitude_deg, longitude_deg)
         )
+    )
+    check_coordinates(latitude, longitude)
     after_noon_h, half_day_h = sun_position(instants_s, latitude, longitude)
     rises = (half_day_h > 0) & (half_day_h < 12)
     from_noon_h = np.abs(after_noon_h)

@@ -59,8 +59,12 @@ class Speed(Estimate):
         best = min(fit.aic for fit in self.fits.values())
         return {name: fit.aic - best for name, fit in self.fits.items()}
 
+    @property
+    def fit_p(self) -> float:
+        return self.fits[self.distribution].goodness_of_fit(self.speeds_m_s)
+
     def plot(self) -> "Figure":
-        from wildspeed.estimates.figures import speed_figure
+        from wildspeed.estimates.reporting.figures import speed_figure
 
         return speed_figure({"": self})
 
@@ -72,8 +76,7 @@ def checked_speeds(speeds_m_s: ArrayLike) -> Floats:
     speeds = np.asarray(speeds_m_s, dtype=float).ravel()
     if len(speeds) < MIN_SPEEDS:
         raise EstimateError(
-            f"{len(speeds)} usable speed{'' if len(speeds) == 1 else 's'}: "
-            f"an estimate needs at least {MIN_SPEEDS}."
+            f"Too few usable speeds ({len(speeds)}): at least {MIN_SPEEDS} are needed."
         )
     if not (speeds.min() > 0 and isfinite(speeds.max())):
         raise EstimateError(

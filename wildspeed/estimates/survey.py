@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.labels import joined_labels, species_key, species_labels, tidy_labels
-from wildspeed.estimates.vocabulary import column_named
+from wildspeed.estimates.reading.vocabulary import column_named
 from wildspeed.records import Deployment, Effort, Passage, Record
 from wildspeed.records.survey_row import survey_row
 
@@ -131,9 +132,9 @@ class Survey:
         """A value for each passage, from the passage or else its deployment; NaN where neither."""
         values = np.broadcast_to(np.nan, len(self))
         if name in self.passages:
-            values = self.passages[name].to_numpy(dtype=float, na_value=np.nan)
+            values = _floats(self.passages[name])
         if name in self.deployments:
-            stated = self._of_deployments(name).to_numpy(dtype=float, na_value=np.nan)
+            stated = _floats(self._of_deployments(name))
             inherited = np.append(stated, np.nan)[self.deployment_labels.codes]
             values = np.where(np.isnan(values), inherited, values)
         return values
@@ -145,9 +146,7 @@ class Survey:
 
     def labels(self, name: str) -> pd.Categorical:
         """As `numbers`, for text."""
-        labels = pd.Categorical.from_codes(np.full(len(self), -1, np.int8), pd.Index([], str))
-        if name in self.passages:
-            labels = tidy_labels(self.passages[name])
+        labels = self._own_labels(name)
         if name in self.deployments:
             stated = tidy_labels(self._of_deployments(name))
             labels = _or_else(labels, stated.take(self.deployment_labels.codes, allow_fill=True))
@@ -169,11 +168,14 @@ class Survey:
         numeric = all(pd.api.types.is_numeric_dtype(source) for source in sources)
         return self.numbers(name) if numeric else self.labels(name)
 
-    @property
+    @cached_property
     def deployment_labels(self) -> pd.Categorical:
-        """A table with only sites has one deployment at each."""
-        name = next((name for name in ("deployment", "site") if name in self.passages), None)
-        return self.passages[name].array if name else self.labels("")
+        """Sites serve where passages name no deployment, or where only sites are described."""
+        named, sites = self._own_labels("deployment"), self._own_labels("site")
+        described = self.deployments.index
+        if sites.categories.isin(described).sum() > named.categories.isin(described).sum():
+            return _or_else(sites, named)
+        return _or_else(named, sites)
 
     @property
     def site_labels(self) -> pd.Categorical:
@@ -184,6 +186,11 @@ class Survey:
     def calibration_labels(self) -> pd.Categorical:
         """A deployment with no stated calibration has one of its own."""
         return _or_else(self.labels("calibration_id"), self.deployment_labels)
+
+    def _own_labels(self, name: str) -> pd.Categorical:
+        if name in self.passages:
+            return tidy_labels(self.passages[name])
+        return pd.Categorical.from_codes(np.full(len(self), -1, np.int8), pd.Index([], str))
 
     def _of_deployments(self, name: str) -> pd.Series:
         return self.deployments[name].reindex(self.deployment_labels.categories)
@@ -196,8 +203,15 @@ class Survey:
         return f"Survey of {len(self):,} rows and {species} species, with {', '.join(self.columns)}"
 
 
+def _floats(column: pd.Series) -> Floats:
+    numbers = pd.to_numeric(column, errors="coerce")
+    return np.asarray(numbers.to_numpy(dtype=float, na_value=np.nan))
+
+
 def _or_else(first: pd.Categorical, second: pd.Categorical) -> pd.Categorical:
-    if not first.isna().any():
+    if first.categories.empty:
+        return second
+    if second.categories.empty or not first.isna().any():
         return first
     categories = first.categories.union(second.categories)
     codes = [each.set_categories(categories).codes for each in (first, second)]

@@ -12,9 +12,9 @@ import pandas as pd
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.activity import Activity
 from wildspeed.estimates.interval import wald_test
+from wildspeed.estimates.models.regression import fit_rows
+from wildspeed.estimates.models.scaling import Scaling, mass_scaling
 from wildspeed.estimates.overlap import activity_overlap
-from wildspeed.estimates.regression import fit_rows
-from wildspeed.estimates.scaling import Scaling, mass_scaling
 
 if TYPE_CHECKING:
     from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate

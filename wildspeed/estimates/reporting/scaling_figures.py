@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wildspeed.estimates.activity import Activity
-from wildspeed.estimates.figures import plain_log_ticks, short
+from wildspeed.estimates.models.scaling import Scaling, precision_trend
+from wildspeed.estimates.reporting.figures import plain_log_ticks, short
 from wildspeed.estimates.results import SurveyEstimate
-from wildspeed.estimates.scaling import Scaling, precision_trend
 from wildspeed.reports.figures import COLOURS, new_figure
 
 RESPONSE_LABELS = {"speed_m_s": "Speed (m/s)", "day_range_km": "Day range (km)"}

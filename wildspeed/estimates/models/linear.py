@@ -9,9 +9,9 @@ from scipy.special import stdtr
 
 from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
-from wildspeed.estimates.formula import Design
 from wildspeed.estimates.interval import t_multiplier
-from wildspeed.estimates.vocabulary import column_named
+from wildspeed.estimates.models.formula import Design
+from wildspeed.estimates.reading.vocabulary import column_named
 
 
 @dataclass(frozen=True, eq=False, repr=False)

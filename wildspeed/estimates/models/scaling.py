@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
-from wildspeed.estimates.formula import Design, Formula
-from wildspeed.estimates.linear import LogLinearModel
+from wildspeed.estimates.models.formula import Design, Formula
+from wildspeed.estimates.models.linear import LogLinearModel
 from wildspeed.estimates.sites import REPLICATES, SEED, check_replicates
 
 MIN_SPECIES = 4

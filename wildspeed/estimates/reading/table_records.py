@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from wildspeed.estimates.labels import exclusion_named
-from wildspeed.estimates.sheets import PASSAGE_NAMES, read_passages
+from wildspeed.estimates.reading.sheets import DERIVED_NAMES, PASSAGE_NAMES, read_passages
 from wildspeed.estimates.survey import SECONDS_PER_DAY
 from wildspeed.records import (
     UNLABELLED,
@@ -35,13 +35,8 @@ _RANGES = {
     "first_angle_deg": (-360, 360),
 }
 _PLACE_RANGES = {"latitude_deg": (-90, 90), "longitude_deg": (-180, 180)}
-_NOT_COVARIATES = {*PASSAGE_NAMES, "line", "local_s", "utc_offset_s", "time_fault"} - {
-    "mass_kg",
-    "weight",
-    "placement",
-    "baited",
-    "on_trail",
-}
+_COVARIATES = {"mass_kg", "weight", "placement", "baited", "on_trail"}
+_NOT_COVARIATES = {*PASSAGE_NAMES, *DERIVED_NAMES} - _COVARIATES
 
 Row = dict[str, Any]
 
@@ -58,12 +53,15 @@ def table_records(
     survey = read_passages(path, columns, parse_zone(timezone) if timezone else None, day_first)
     if warnings is not None:
         warnings += survey.warnings
-    deployments: set[str] = set()
+    sites: dict[str, str | None] = {}
     repeats: Counter[str] = Counter()
     for row in _rows(survey.passages):
         name = row.get("deployment") or row.get("site") or path.stem
-        if name not in deployments:
-            deployments.add(name)
+        # Some sheets number deployments afresh at each site.
+        if "site" in row and sites.get(name, row["site"]) != row["site"]:
+            name = f"{row['site']} {name}"[:_LONGEST_TEXT]
+        if name not in sites:
+            sites[name] = row.get("site")
             yield _deployment(name, row)
         identity = _identity(row, path)
         repeats[identity] += 1

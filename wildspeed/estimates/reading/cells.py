@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,12 @@ import pandas as pd
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import TableError
 from wildspeed.estimates.labels import tidy_labels
+from wildspeed.estimates.reading.vocabulary import HEADERS, UNITS, means_yes, unit_factor
 from wildspeed.estimates.survey import SECONDS_PER_DAY
-from wildspeed.estimates.vocabulary import HEADERS, UNITS, means_yes, unit_factor
 from wildspeed.tables import Table, Times, read_table
 from wildspeed.tables.headers import name_key, normal_name
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,9 @@ class Cells:
 
     def labels(self, name: str) -> pd.Categorical:
         header = self.found.get(name, name)
-        is_file = isinstance(self.source, Table)
-        return tidy_labels(self.source.text(header) if is_file else self.source[header])
+        if isinstance(self.source, Table):
+            return tidy_labels(self.source.text(header))
+        return tidy_labels(self.source[header])
 
     def flags(self, name: str) -> Floats:
         """1 for yes, 0 for no, and NaN where blank."""
@@ -133,10 +135,10 @@ class Cells:
             )
         return np.bincount(np.array(rows, dtype=int), minlength=len(self)) > 0
 
-    def others(self) -> dict[str, Floats | pd.Categorical]:
+    def others(self, reserved: Iterable[str]) -> dict[str, Floats | pd.Categorical]:
         """The columns that we do not know, as numbers where every cell is one."""
         headers = list(self.source.columns)
-        known = set(self.found.values()) | set(HEADERS)
+        known = {*self.found.values(), *reserved}
         return {
             header: self._covariate(header)
             for header in headers

@@ -11,12 +11,12 @@ from wildspeed.errors import EstimateError
 from wildspeed.estimates.advice import wrong_unit
 from wildspeed.estimates.distributions import DISTRIBUTIONS, fit_log_speeds
 from wildspeed.estimates.effort import Watch
-from wildspeed.estimates.formula import Design, Formula
-from wildspeed.estimates.linear import LogLinearModel
+from wildspeed.estimates.models.formula import Design, Formula
+from wildspeed.estimates.models.linear import LogLinearModel
+from wildspeed.estimates.reading.sources import Source, as_survey
 from wildspeed.estimates.selection import select
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.sites import MIN_SITES, count_labels, own_levels
-from wildspeed.estimates.sources import Source, as_survey
 from wildspeed.estimates.speed import MIN_SPEEDS, checked_speeds
 from wildspeed.estimates.survey import Survey
 
@@ -72,7 +72,7 @@ def fit_rows(survey: Survey, usable: Ints, text: str, settings: Settings) -> Spe
 
     factors = _factors(survey, rows, formula, settings)
     degrees_of_freedom = min([n - width, *(_between(matrix, each) for each in factors.values())])
-    sds, aic = {}, None
+    sds, aic = dict[str, float](), None
     if factors and settings.distribution == "lognormal":
         values, covariance, sds = _fit_random(matrix, log_speeds, factors)
     elif formula.random:
@@ -118,7 +118,7 @@ def _between(matrix: Floats, codes: Ints) -> int:
 def _fit_random(
     matrix: Floats, log_speeds: Floats, factors: dict[str, Ints]
 ) -> tuple[Floats, Floats, dict[str, float]]:
-    from wildspeed.estimates.mixed import fit_mixed
+    from wildspeed.estimates.models.mixed import fit_mixed
 
     constant = np.linalg.lstsq(matrix, np.ones(len(matrix)), rcond=None)[0]
     if not np.allclose(matrix @ constant, 1):

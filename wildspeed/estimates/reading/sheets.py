@@ -10,9 +10,9 @@ import pandas as pd
 
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import TableError
-from wildspeed.estimates.cells import Cells, Source
-from wildspeed.estimates.survey import SECONDS_PER_DAY, Survey
-from wildspeed.estimates.vocabulary import PLACEMENTS, UNITS, stated_unit
+from wildspeed.estimates.reading.cells import Cells, Source
+from wildspeed.estimates.reading.vocabulary import PLACEMENTS, UNITS, stated_unit
+from wildspeed.estimates.survey import SECONDS_PER_DAY, TIME_ONLY, TIME_REPLACED, Survey
 from wildspeed.records import Exclusion, Status
 from wildspeed.tables import Table
 from wildspeed.tables.headers import normal_name
@@ -28,6 +28,7 @@ PASSAGE_NAMES = (
     *(*_LABELS, *_SPEEDS, "time", "date", "time_of_day_h"),
     *(*_NUMBERS, *_FLAGS, "status", "reaction", "placement"),
 )
+DERIVED_NAMES = ("line", "local_s", "utc_offset_s", "time_fault", TIME_ONLY, TIME_REPLACED)
 _DEPLOYMENT_NAMES = (
     *("deployment", "site", "start", "end", "effort_days", "scale_relative_se"),
     *("latitude_deg", "longitude_deg", "baited", "on_trail", "placement"),
@@ -68,7 +69,7 @@ def read_passages(
 
 
 def _shared_columns(cells: Cells) -> dict[str, Any]:
-    frame = cells.others()
+    frame = cells.others((*PASSAGE_NAMES, *DERIVED_NAMES))
     frame |= {name: cells.labels(name) for name in _LABELS if name in cells}
     frame |= {name: cells.lenient_numbers(name)[0] for name in _NUMBERS if name in cells}
     if "placement" in cells:
@@ -94,7 +95,8 @@ def _speeds(cells: Cells, faults: dict[str, Bools]) -> dict[str, Floats]:
     unstated = np.isnan(speed)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         speed = np.where(unstated & (duration > 0), distance / duration, speed)
-        if "duration_s" not in cells and "distance_m" in cells:
+        # Beside an angle, a distance is from the camera and not along the path.
+        if "duration_s" not in cells and not any("angle" in name for name in cells.source.columns):
             duration = np.where(speed > 0, distance / speed, np.nan)
     faults["unreadable_number"] = np.isnan(speed) & (bad_speed | bad_distance | bad_duration)
     faults["zero_duration"] = unstated & (duration == 0)

@@ -3,8 +3,10 @@
 import pandas as pd
 
 from wildspeed.errors import EstimateError, TableError
-from wildspeed.estimates.cells import Cells, Source
 from wildspeed.estimates.interval import Estimate
+from wildspeed.estimates.reading.cells import Cells, Source
+from wildspeed.estimates.reading.sheets import DERIVED_NAMES
+from wildspeed.estimates.reading.vocabulary import HEADERS
 
 
 def read_species_table(
@@ -16,7 +18,7 @@ def read_species_table(
     cells.require("species", *required)
     labels = {name: cells.labels(name) for name in ("species", "diet") if name in cells}
     values = {name: cells.numbers(name) for name in numbers if name in cells}
-    frame = pd.DataFrame({**cells.others(), **labels, **values})
+    frame = pd.DataFrame({**cells.others((*HEADERS, *DERIVED_NAMES)), **labels, **values})
     return frame.dropna(subset="species").astype({"species": object})
 
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from wildspeed.errors import TableError
-from wildspeed.estimates.cells import Source
-from wildspeed.estimates.sheets import read_deployments, read_passages
-from wildspeed.estimates.species_tables import read_species_table
+from wildspeed.estimates.reading.cells import Source
+from wildspeed.estimates.reading.sheets import read_deployments, read_passages
+from wildspeed.estimates.reading.species_tables import read_species_table
 from wildspeed.estimates.survey import SIMULATED, Survey
 from wildspeed.readers import registered_reader
 from wildspeed.records.folder import RecordFolder, is_record_folder
@@ -47,7 +47,15 @@ def read_survey(
     if times is not None:
         survey = survey.with_times(read_passages(times, None, zone, day_first, times_only=True))
     if deployments is not None:
-        survey = survey.with_deployments(*read_deployments(deployments, zone, day_first))
+        described, effort = read_deployments(deployments, zone, day_first)
+        survey = survey.with_deployments(described, effort)
+        names = survey.deployment_labels.categories
+        if not names.isin(described["deployment"].dropna()).any():
+            raise TableError(
+                f"The deployments table names none of the sites or deployments of "
+                f"{survey.sources[0]} ({', '.join(names[:5]) or 'it has no such column'}). "
+                "Use the same names in both."
+            )
     return survey if traits is None else survey.with_traits(read_species_table(traits))
 
 

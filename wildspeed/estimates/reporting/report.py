@@ -13,10 +13,10 @@ import pandas as pd
 from wildspeed.estimates import display, tables
 from wildspeed.estimates.activity import Activity
 from wildspeed.estimates.detection import Detection
+from wildspeed.estimates.models.regression import SpeedModel
 from wildspeed.estimates.reference import ReferenceComparison
-from wildspeed.estimates.regression import SpeedModel
+from wildspeed.estimates.reporting.wording import methods_paragraph, references
 from wildspeed.estimates.results import SurveyEstimate
-from wildspeed.estimates.wording import methods_paragraph, references
 from wildspeed.files import write_whole
 from wildspeed.tables import csv_lines
 
@@ -69,7 +69,7 @@ class Report:
         return dict([*self._species_figures(), *self._scaling_figures()])
 
     def _species_figures(self) -> Iterator[tuple[str, "Figure"]]:
-        from wildspeed.estimates import figures
+        from wildspeed.estimates.reporting import figures
 
         known = [each for each in self.result if each.speed or each.activity]
         shown = {each.name: each for each in figures.best_sampled(known, MAX_PANELS)}
@@ -93,7 +93,7 @@ class Report:
                 yield part.partition("_")[0], figures.detection_figure(zones, label)
 
     def _scaling_figures(self) -> Iterator[tuple[str, "Figure"]]:
-        from wildspeed.estimates import scaling_figures as figures
+        from wildspeed.estimates.reporting import scaling_figures as figures
 
         # The last kind of model for each response is its fullest.
         if fullest := {response: model for (response, _), model in self.result.scalings.items()}:

@@ -1,0 +1,1 @@
+"""Surveys from tables, folders and packages."""

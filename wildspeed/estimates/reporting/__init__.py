@@ -1,0 +1,1 @@
+"""Estimates as figures and as a report."""

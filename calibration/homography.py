@@ -1,5 +1,7 @@
 """A first guess at the camera from control points, through the homography of their plane."""
 
+from itertools import combinations
+
 import numpy as np
 
 from calibration.camera import Camera, length, log_focal, stack, unit
@@ -36,7 +38,10 @@ def robust_homography(ground_m: Floats, picture: Floats) -> tuple[Floats, Bools]
     errors = length(
         transform(fit_homography(ground_m[chosen], picture[chosen]), ground_m) - picture
     )
-    likely = consensus(errors, 4, least_error=0.03)
+    # Points in a line agree with each other whatever the rest do, so they prove nothing.
+    areas = np.abs(np.linalg.det(_lift(picture[chosen])[:, list(combinations(range(4), 3))]))
+    spread = areas.min(axis=1) > 0.02 * areas.max()
+    likely = consensus(errors[spread] if spread.any() else errors, 4, least_error=0.03)
     return fit_homography(ground_m[likely], picture[likely]), likely
 
 

@@ -66,7 +66,7 @@ class KnockWatch:
 
     def _observe(self, view: View) -> None:
         # The newest anchor in the same light is the likeliest to match.
-        anchors = sorted(self._anchors[::-1], key=lambda a: not a.view.lit_like(view))
+        anchors = sorted(self._anchors, key=lambda anchor: anchor.view.lit_like(view))[::-1]
         familiar = False
         for anchor in anchors:
             match = self._registrar.match(anchor.view, view, anchor.turn.T @ self._turn)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,7 +11,8 @@ from numpy.typing import ArrayLike
 from calibration.binding import Binding
 from calibration.camera import Camera, length, stack, to_picture, to_pixels
 from calibration.document import Document, check_aspect, convert_versioned, read_versioned
-from wildspeed.arrays import Floats
+from calibration.ground import Ground
+from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import CalibrationError
 from wildspeed.files import write_whole
 from wildspeed.records import CalibrationRecord, stable_id
@@ -25,7 +25,9 @@ NO_PIXEL = "no_pixel"
 MAX_WIDTHS_FROM_CENTRE = 2.0
 MAX_TIMES_FARTHEST_MARK = 10.0
 
-_NUDGE = 1e-4  # of a standard error or a pixel, for derivatives
+# For derivatives: a share of a standard error, and none, across and down in the picture.
+_NUDGE, _STEP = 1e-4, 1e-6
+_STEPS = np.array([[0, 0], [_STEP, 0], [0, _STEP]])
 _CHUNK = 2048  # pixels at a time, to bound memory
 
 
@@ -40,6 +42,12 @@ class Located:
     distance_se_m: Floats
     angle_deg: Floats
     reason: list[str | None]
+
+    @classmethod
+    def joined(cls, parts: list["Located"]) -> "Located":
+        names = [field.name for field in fields(cls) if field.name != "reason"]
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(**arrays, reason=[reason for part in parts for reason in part.reason])
 
 
 @dataclass(frozen=True)
@@ -113,159 +121,109 @@ class Calibration:
         columns = to_picture(stack(u, 0.0), self.size_px)[..., 0]
         top = np.full(columns.shape, -MAX_WIDTHS_FROM_CENTRE)
         for step in MAX_WIDTHS_FROM_CENTRE / 2.0 ** np.arange(20):
-            picture = stack(columns, top + step)
-            sky = self._drop(self.camera.rays(picture), picture, self._weights) < self._least_drop
-            top = top + step * sky
+            top = top + step * self._is_sky(self._ground.drop(stack(columns, top + step)))
         return to_pixels(stack(columns, top), self.size_px)[..., 1]
 
     def ground_m(self, pixels_px: ArrayLike) -> Floats:
         """Positions alone, cheaply; NaN where there is none."""
-        local_m, faults = self._checked_local_m(self._picture(pixels_px))
-        local_m[np.any(faults, axis=0)] = np.nan
-        return self.from_local_m(local_m)
+        return self.from_local_m(self._meet(self._picture(pixels_px))[0])
 
     def locate(self, pixels_px: ArrayLike) -> Located:
         picture = self._picture(pixels_px)
         starts = range(0, max(len(picture), 1), _CHUNK)
-        parts = [self._locate(picture[start : start + _CHUNK]) for start in starts]
-        arrays = [
-            np.concatenate([getattr(part, field.name) for part in parts])
-            for field in fields(Located)[:-1]
-        ]
-        return Located(*arrays, reason=[reason for part in parts for reason in part.reason])  # type: ignore[misc]
+        return Located.joined([self._locate(picture[start : start + _CHUNK]) for start in starts])
 
     def project(self, xy_m: ArrayLike, height_m: ArrayLike = 0.0) -> Floats:
         """The pixels of points plumb above the local ground; NaN behind the camera."""
-        feet_m = self._surface_m(self.to_local_m(np.reshape(xy_m, (-1, 2))))
+        feet_m = self._ground.lift(self.to_local_m(np.reshape(xy_m, (-1, 2))))
         points_m = feet_m + np.reshape(height_m, (-1, 1)) * self.camera.up
         return to_pixels(self.camera.picture(points_m), self.size_px)
 
     def path_relative_se(self, path_xy_m: ArrayLike) -> float:
         """The calibration's error in the length of a path of two or more points, as a share."""
         picture = self._picture(self.project(path_xy_m))
-        steps_m = np.diff(self._varied_local_m(picture), axis=1)
-        lengths_m = length(steps_m).sum(axis=1)
+        varied_m, drops = self._varied.meet(picture)
+        lengths_m = length(np.diff(varied_m, axis=1)).sum(axis=1)
         if not lengths_m[0] > 1e-6:
             return self.scale_relative_se
         # Unmodelled ground lifts or lowers the path as a whole, which scales it.
-        ground = np.mean(self._ground_relative_se(picture))
-        return float(np.hypot(length(lengths_m[1:] / lengths_m[0] - 1) / _NUDGE, ground))
+        unmodelled = np.mean(self._unmodelled_relative_se(drops[0]))
+        return float(np.hypot(length(lengths_m[1:] / lengths_m[0] - 1) / _NUDGE, unmodelled))
 
     def _shared_relative_se(self, local_m: Floats) -> float:
         """The error in the mean length of short steps, in every direction, at these places."""
-        pixels_px = self.project(self.from_local_m(local_m))
-        picture = self._picture(pixels_px[np.isfinite(pixels_px[:, 0])])
-        here_m = self._varied_local_m(picture)
-        across_m, down_m = (
-            self._varied_local_m(picture + step) - here_m for step in np.eye(2) * 1e-3
+        picture = self.camera.picture(self._ground.lift(local_m))
+        picture = picture[self._ground.drop(picture) > 0]
+        here_m, *moved_m = (self._varied.meet(picture + 1000 * step)[0] for step in _STEPS)
+        areas_m2 = np.abs(np.linalg.det(np.stack(moved_m, axis=-1) - here_m[..., None]))
+        errors = np.log(areas_m2[1:] / areas_m2[0]).sum(axis=1) / (
+            2 * max(len(picture), 1) * _NUDGE
         )
-        areas_m2 = np.abs(np.linalg.det(np.stack([across_m, down_m], axis=-1)))
-        errors = np.mean(np.log(areas_m2[1:] / areas_m2[0]) / 2, axis=1) / _NUDGE
         # Animals keep to a few routes, so roughness averages out only in part.
         return float(np.hypot(length(errors), self.document.ground_error.roughness / 3))
+
+    @cached_property
+    def _ground(self) -> Ground:
+        weights, blur = self.document.relief_weights, self.document.ground_error.horizon_blur
+        return Ground(self.camera, self.document.relief, np.array(weights), blur)
+
+    @cached_property
+    def _varied(self) -> Ground:
+        """This ground, then one nudged along each error mode."""
+        ground, modes = self._ground, np.array(self.document.error_modes)
+        vectors = np.r_[ground.camera, ground.weights] + _NUDGE * np.vstack([0 * modes[0], modes])
+        return Ground.from_vectors(vectors, ground.relief, ground.horizon_blur)
 
     def _picture(self, pixels_px: ArrayLike) -> Floats:
         pixels = np.asarray(pixels_px, dtype=float).reshape(-1, 2)
         return to_picture(np.clip(pixels, -1e9, 1e9), self.size_px)
 
-    @cached_property
-    def _weights(self) -> Floats:
-        return np.array(self.document.relief_weights)
+    def _is_sky(self, drop: Floats) -> Bools:
+        return drop <= -3 * self._ground.horizon_blur
 
-    @property
-    def _least_drop(self) -> float:
-        return -3 * self.document.ground_error.horizon_blur
+    def _meet(self, picture: Floats) -> tuple[Floats, dict[str, Bools]]:
+        """Local positions, and where each reason for having none applies."""
+        local_m, drop = self._ground.meet(picture)
+        farthest_m = MAX_TIMES_FARTHEST_MARK * self.document.farthest_mark_m
+        faults = {
+            NO_PIXEL: np.isnan(drop),
+            OUTSIDE_FRAME: length(picture) > MAX_WIDTHS_FROM_CENTRE,
+            ABOVE_HORIZON: self._is_sky(drop),
+            BEYOND_CALIBRATION: length(local_m) > farthest_m,
+        }
+        local_m[np.any(list(faults.values()), axis=0)] = np.nan
+        return local_m, faults
 
-    def _drop(self, rays: Floats, picture: Floats, weights: Floats) -> Floats:
-        if self.document.relief is None:
-            return -rays[..., 2]
-        return np.asarray(np.inner(weights, self.document.relief.bumps(picture)) - rays[..., 2])
-
-    def _on_ground(self, drop: Floats) -> Floats:
-        """The likely drop of a ray that is known to meet the ground, so is not negative."""
-        blur = max(self.document.ground_error.horizon_blur, 1e-9)
-        return np.asarray(np.maximum(blur * np.logaddexp(0, np.nan_to_num(drop) / blur), 1e-9))
-
-    def _local_m(self, camera: Camera, rays: Floats, drop: Floats) -> Floats:
-        depth_m = camera.height_m / self._on_ground(drop)
-        return camera.position_m[..., :2] + rays[..., :2] * depth_m[..., None]  # type: ignore[no-any-return]
-
-    def _checked_local_m(self, picture: Floats) -> tuple[Floats, list[Any]]:
-        rays = self.camera.rays(picture)
-        drop = self._drop(rays, picture, self._weights)
-        local_m = self._local_m(self.camera, rays, drop)
-        return local_m, [
-            np.isnan(drop),
-            length(picture) > MAX_WIDTHS_FROM_CENTRE,
-            drop <= self._least_drop,
-            length(local_m) > MAX_TIMES_FARTHEST_MARK * self.document.farthest_mark_m,
-        ]
-
-    @cached_property
-    def _varied(self) -> tuple[Camera, Floats]:
-        """This camera and relief, then one nudged along each error mode."""
-        modes = np.array(self.document.error_modes)
-        vectors = np.r_[self.camera, self._weights] + _NUDGE * np.vstack([0 * modes[0], modes])
-        return Camera.from_vectors(vectors), vectors[:, len(self.camera) :]
-
-    def _varied_local_m(self, picture: Floats) -> Floats:
-        cameras, weights = self._varied
-        rays = cameras.rays(picture)
-        return self._local_m(cameras, rays, self._drop(rays, picture, weights))
-
-    def _ground_relative_se(self, picture: Floats) -> Floats:
-        error, rays = self.document.ground_error, self.camera.rays(picture)
-        drop = self._on_ground(self._drop(rays, picture, self._weights))
+    def _unmodelled_relative_se(self, drop: Floats) -> Floats:
+        error = self.document.ground_error
+        drop = np.maximum(self._ground.likely_drop(drop), 1e-9)
         # Beyond the marks nobody has looked at the ground, so its error grows with distance.
         beyond = self.camera.height_m / drop / self.document.farthest_mark_m
         return np.asarray(np.hypot(error.roughness * np.maximum(beyond, 1), error.drop_se / drop))
 
     def _locate(self, picture: Floats) -> Located:
-        local_m, faults = self._checked_local_m(picture)
-        local_m[np.any(faults, axis=0)] = np.nan
-        names = [NO_PIXEL, OUTSIDE_FRAME, ABOVE_HORIZON, BEYOND_CALIBRATION]
-        mirrored = self.document.mirrored
-        centred_m = self.camera.to_user(local_m, mirrored)
+        camera, mirrored = self.camera, self.document.mirrored
+        local_m, faults = self._meet(picture)
+        centred_m, distance_m = camera.to_user(local_m, mirrored), length(local_m)
+        moved_m = np.array([self._ground.meet(picture + step)[0] for step in _STEPS[1:]])
+        jacobian = (camera.to_user(moved_m, mirrored) - centred_m) / (_STEP * self.size_px[0])
 
-        nudges = np.eye(2) * _NUDGE / self.size_px[0]
-        moved_m = [self._checked_local_m(picture + nudge)[0] for nudge in nudges]
-        jacobian = (self.camera.to_user(np.array(moved_m), mirrored) - centred_m) / _NUDGE
-
-        varied_m = self._varied_local_m(picture)[1:]
-        ground = self._ground_relative_se(picture)
-        cameras = Camera(*(field[1:] for field in self._varied[0]))
-        errors_m = (cameras.to_user(varied_m, mirrored) - centred_m) / _NUDGE
-        along_ray_m = (centred_m - (self.camera.x_m, self.camera.y_m)) * ground[:, None]
-        errors_m = np.concatenate([errors_m, along_ray_m[None]])
-        distance_m = length(local_m)
-        distance_errors_m = ((length(varied_m) - distance_m) / _NUDGE).T
+        varied_m, drops = self._varied.meet(picture)
+        unmodelled = self._unmodelled_relative_se(drops[0])
+        errors_m = (self._varied.camera.to_user(varied_m, mirrored)[1:] - centred_m) / _NUDGE
+        along_ray_m = (centred_m - (camera.x_m, camera.y_m)) * unmodelled[:, None]
+        errors_m = np.concatenate([errors_m, along_ray_m[None]]).transpose(1, 0, 2)
+        distance_errors_m = (length(varied_m[1:]) - distance_m).T / _NUDGE
+        reasons = np.select(list(faults.values()), list(faults), "")
         return Located(
             xy_m=centred_m + self.document.origin_m,
             jacobian_m_px=jacobian.transpose(1, 2, 0),
-            covariance_m2=errors_m.transpose(1, 2, 0) @ errors_m.transpose(1, 0, 2),
+            covariance_m2=errors_m.transpose(0, 2, 1) @ errors_m,
             distance_m=distance_m,
-            distance_se_m=np.hypot(length(distance_errors_m), distance_m * ground),
+            distance_se_m=np.hypot(length(distance_errors_m), distance_m * unmodelled),
             angle_deg=np.degrees(np.arctan2(local_m[:, 0], local_m[:, 1])),
-            reason=[name or None for name in np.select(faults, names, "").tolist()],
+            reason=[reason or None for reason in reasons.tolist()],
         )
-
-    def _surface_m(self, local_m: Floats) -> Floats:
-        """Lift points from the plane to the ground that `locate` sees, by Newton's method."""
-        points_m = stack(local_m[:, 0], local_m[:, 1], 0.0)
-        if self.document.relief is None and not self.document.ground_error.horizon_blur:
-            return points_m
-        for _ in range(12):
-            gap_m = self._height_above_ground_m(points_m)
-            if not np.any(np.abs(gap_m) > 1e-7):
-                break
-            slope = (self._height_above_ground_m(points_m + np.array([0, 0, 1e-6])) - gap_m) / 1e-6
-            points_m[:, 2] -= gap_m / np.maximum(slope, 0.05)
-        return points_m
-
-    def _height_above_ground_m(self, points_m: Floats) -> Floats:
-        picture = self.camera.picture(points_m)
-        drop = self._on_ground(self._drop(self.camera.rays(picture), picture, self._weights))
-        return np.asarray(self.camera.height_m - drop * self.camera.depth_m(points_m))
 
 
 def load_calibration(path: Path) -> Calibration:

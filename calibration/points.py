@@ -10,11 +10,21 @@ from calibration import fitting
 from calibration.camera import Camera, length, stack, to_picture
 from calibration.document import GroundError
 from calibration.fitting import Fit
+from calibration.ground import Ground
 from calibration.homography import camera_from_homography, robust_homography
 from calibration.lens import Lens, unknown_lens
+from calibration.marks import (
+    Mark,
+    check_agreement,
+    check_count,
+    check_in_frame,
+    collinear,
+    fitted_marks,
+    thinness,
+)
+from calibration.model import Calibration
 from calibration.pose import HIGHEST_CAMERA_M
 from calibration.relief import BUMPS, Relief
-from calibration.screening import solve_robustly
 from calibration.solver import Problem, Solution
 from wildspeed.arrays import Floats
 from wildspeed.errors import CalibrationError
@@ -43,11 +53,8 @@ class _Points:
         return stack(local_m[..., 0], local_m[..., 1], 0.0)
 
     def misfit(self, relief: Relief, vectors: Floats) -> Floats:
-        cameras = Camera.from_vectors(vectors)
-        points_m = self.on_plane_m(cameras)
-        for _ in range(3):
-            points_m[..., 2] = fitting.relief_height_m(relief, vectors, self.picture, points_m)
-        return cameras.picture(points_m) - self.picture
+        ground = Ground.from_vectors(vectors, relief)
+        return ground.camera.picture(ground.lift(self.on_plane_m(ground.camera))) - self.picture
 
 
 def fit_points(
@@ -75,9 +82,8 @@ def fit_points(
     lens = lens or unknown_lens(size_px, start.log_focal)
     depths_m = np.maximum(start.depth_m(points.on_plane_m(start)), start.height_m / 10)
     relief = fitting.relief_over(start, depths_m[likely])
-    solution = solve_robustly(
-        _problem(points, relief, start, lens, depths_m), likely, FEWEST_POINTS + 1
-    )
+    problem = _problem(points, relief, start, lens, depths_m)
+    solution = fitting.solve_ground(problem, relief, likely, FEWEST_POINTS + 1)
     _check_layout(centred_m[solution.used], picture[solution.used])
     _check_misfit(solution)
 
@@ -94,19 +100,27 @@ def fit_points(
         mirrored=mirrored,
         origin_m=tuple(origin_m.tolist()),
     )
-    held_out_px = calibration.project(ground_m) - solution.held_out_residuals * size_px[0]
-    ranges_m = length(points.on_plane_m(camera) - camera.position_m)
-    errors = length(calibration.ground_m(held_out_px) - ground_m) / ranges_m
-    marks = fitting.marks(
-        names or [f"point {number}" for number in range(1, len(pixels) + 1)],
-        pixels[:, None],
-        pixels,
-        calibration.project(ground_m),
-        errors if solution.used.sum() > FEWEST_POINTS else errors * np.nan,
-        [None if used else _FAULT for used in solution.used],
-    )
-    fitting.check_agreement(marks, "points")
-    return Fit(calibration, marks)
+    names = names or [f"point {number}" for number in range(1, len(pixels) + 1)]
+    marks = _marks(names, pixels, ground_m, calibration, solution)
+    check_agreement(marks, "points")
+    return Fit(calibration, marks, fitting.doubts(solution, names))
+
+
+def _marks(
+    names: Sequence[str],
+    pixels_px: Floats,
+    xy_m: Floats,
+    calibration: Calibration,
+    solution: Solution,
+) -> list[Mark]:
+    expected_px = calibration.project(xy_m)
+    held_out_px = expected_px - solution.held_out_residuals * calibration.size_px[0]
+    ranges_m = np.hypot(length(calibration.to_local_m(xy_m)), calibration.camera_height_m)
+    errors = length(calibration.ground_m(held_out_px) - xy_m) / ranges_m
+    if solution.used.sum() <= FEWEST_POINTS:
+        errors[:] = np.nan
+    faults = [None if used else _FAULT for used in solution.used]
+    return fitted_marks(names, pixels_px[:, None], pixels_px, expected_px, errors, faults)
 
 
 def _checked(
@@ -118,11 +132,11 @@ def _checked(
         raise CalibrationError("Each control point needs a pixel and a position.")
     if not (np.all(np.abs(pixels) < 1e6) and np.all(np.abs(ground_m) < 1e8)):
         raise CalibrationError("A control point's pixel or position is not a usable number.")
-    fitting.check_count(len(pixels), FEWEST_POINTS, "points")
-    fitting.check_count(len(np.unique(ground_m, axis=0)), FEWEST_POINTS, "points")
-    fitting.check_in_frame(pixels, size_px)
-    if fitting.thinness(pixels) < THINNEST_LAYOUT / 4:
-        raise fitting.collinear("points")
+    check_count(len(pixels), FEWEST_POINTS, "points")
+    check_count(len(np.unique(ground_m, axis=0)), FEWEST_POINTS, "points")
+    check_in_frame(pixels, size_px)
+    if thinness(pixels) < THINNEST_LAYOUT / 4:
+        raise collinear("points")
     return pixels, ground_m
 
 
@@ -131,8 +145,8 @@ def _check_layout(centred_m: Floats, picture: Floats) -> None:
     centred = centred_m - centred_m.mean(axis=0)
     loner = np.argmax(np.sum(centred * np.linalg.pinv(centred).T, axis=1))
     ground, seen = np.delete(centred_m, loner, axis=0), np.delete(picture, loner, axis=0)
-    if min(fitting.thinness(ground), 4 * fitting.thinness(seen)) < THINNEST_LAYOUT:
-        raise fitting.collinear("points")
+    if min(thinness(ground), 4 * thinness(seen)) < THINNEST_LAYOUT:
+        raise collinear("points")
 
 
 def _check_height(fitted_m: float, measured_m: float | None) -> None:

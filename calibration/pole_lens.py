@@ -5,6 +5,9 @@ import numpy as np
 from calibration import fitting
 from calibration.camera import Camera, dot, length, stack, unit
 from calibration.lens import MAX_HFOV_DEG, MIN_HFOV_DEG, Lens, lens_from_hfov, make_lens
+from calibration.marks import (
+    Mark,
+)
 from calibration.pole_marks import Poles
 from calibration.screening import solve_robustly
 from calibration.solver import Problem
@@ -42,7 +45,7 @@ def lens_for(poles: Poles, stated: Lens | None) -> tuple[Lens, list[str]]:
     return taped, [f"{conflict} The tape was believed."]
 
 
-def fit_lens(poles: Poles) -> tuple[Lens, list[fitting.Mark]]:
+def fit_lens(poles: Poles) -> tuple[Lens, list[Mark]]:
     """A lens from taped poles, on any ground, and the poles that were left out."""
     guess = _taped_lens(poles, lens_from_hfov(poles.size_px, 50))
     start = upright_camera(poles, guess)
@@ -59,7 +62,7 @@ def fit_lens(poles: Poles) -> tuple[Lens, list[fitting.Mark]]:
     solution = solve_robustly(problem, np.ones(len(tape_se), dtype=bool), FEWEST_TAPED + 1)
     fault = "its taped distance, length or lean disagrees with the other poles"
     left_out = [
-        fitting.Mark(name=poles.names[i], pixels_px=poles.pixels_px[i].tolist(), fault=fault)
+        Mark(name=poles.names[i], pixels_px=poles.pixels_px[i].tolist(), fault=fault)
         for i in np.flatnonzero(~solution.used)
     ]
     modes = fitting.with_ruler_error(solution.error_modes, Camera(log_focal=1.0))

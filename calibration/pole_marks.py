@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration.camera import Camera, dot, length, to_picture, unit
-from calibration.fitting import Mark, check_in_frame
+from calibration.marks import Mark, check_in_frame
 from wildspeed.arrays import Floats
 from wildspeed.errors import CalibrationError
 

@@ -5,12 +5,21 @@ import numpy as np
 from calibration import fitting
 from calibration.camera import Camera, dot, length, stack, to_pixels, unit
 from calibration.document import GroundError
-from calibration.fitting import Fit, Mark
+from calibration.fitting import Fit
+from calibration.ground import Ground
 from calibration.lens import Lens
+from calibration.marks import (
+    Mark,
+    check_agreement,
+    check_count,
+    collinear,
+    fitted_marks,
+    thinness,
+)
 from calibration.pole_lens import LEAN_SE_RAD, lens_for, upright_camera
 from calibration.pole_marks import Poles
 from calibration.relief import BUMPS, Relief
-from calibration.screening import consensus, samples, solve_robustly
+from calibration.screening import consensus, samples
 from calibration.solver import Problem, Solution
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import CalibrationError
@@ -34,7 +43,7 @@ _FAULTS = (
 
 def fit_poles(poles: Poles, lens: Lens | None = None, *, method: str = "poles") -> Fit:
     """Without a lens, taped distances must fix the focal length."""
-    fitting.check_count(len(poles.names), FEWEST_POLES, "poles", poles.unusable)
+    check_count(len(poles.names), FEWEST_POLES, "poles", poles.unusable)
     lens, warnings = lens_for(poles, lens)
     start, likely = _first_guess(poles, lens)
     depths_m = start.depth_m(_feet_m(poles, start))
@@ -46,7 +55,7 @@ def fit_poles(poles: Poles, lens: Lens | None = None, *, method: str = "poles") 
         learnt_modes=[fitting.relief_modes(start), fitting.with_relief(_SLOPE_MODES)],
         noise=_noise(poles, start, depths_m),
     )
-    solution = solve_robustly(problem, likely, FEWEST_POLES + 1)
+    solution = fitting.solve_ground(problem, relief, likely, FEWEST_POLES + 1)
     camera = fitting.fitted_camera(solution)
     feet_m = _feet_m(poles, camera)
     _check_layout(feet_m[solution.used])
@@ -65,8 +74,8 @@ def fit_poles(poles: Poles, lens: Lens | None = None, *, method: str = "poles") 
     )
     expected_px = calibration.project(feet_m[:, :2])
     marks = [*_marks(poles, solution, camera.picture(feet_m), expected_px), *poles.unusable]
-    fitting.check_agreement(marks, "poles")
-    return Fit(calibration, marks, warnings)
+    check_agreement(marks, "poles")
+    return Fit(calibration, marks, [*warnings, *fitting.doubts(solution, poles.names)])
 
 
 def _feet_m(poles: Poles, camera: Camera) -> Floats:
@@ -83,7 +92,7 @@ def _first_guess(poles: Poles, lens: Lens) -> tuple[Camera, Bools]:
     feet_m = poles.feet_m(upright)
     trials = np.linalg.pinv(feet_m[samples(len(feet_m), 3)]).sum(axis=2)
     likely = consensus(np.abs(trials @ feet_m.T - 1), 3, least_error=0.15)
-    if fitting.thinness(feet_m[likely, :2]) < 2 * THINNEST_LAYOUT:
+    if thinness(feet_m[likely, :2]) < 2 * THINNEST_LAYOUT:
         likely[:] = True
     _check_layout(feet_m)
     plane = np.linalg.pinv(feet_m[likely]).sum(axis=1)
@@ -97,16 +106,15 @@ def _first_guess(poles: Poles, lens: Lens) -> tuple[Camera, Bools]:
 
 
 def _check_layout(feet_m: Floats) -> None:
-    if fitting.thinness(feet_m[:, :2]) < THINNEST_LAYOUT:
-        raise fitting.collinear("poles")
+    if thinness(feet_m[:, :2]) < THINNEST_LAYOUT:
+        raise collinear("poles")
 
 
 def _misfit(poles: Poles, relief: Relief, vectors: Floats) -> Floats:
-    cameras = Camera.from_vectors(vectors)
-    feet_m = _feet_m(poles, cameras)
-    ground_m = fitting.relief_height_m(relief, vectors, cameras.picture(feet_m), feet_m)
+    ground = Ground.from_vectors(vectors, relief)
+    cameras = ground.camera
     return stack(
-        (feet_m[..., 2] - ground_m) / cameras.height_m,
+        ground.clearance_m(_feet_m(poles, cameras)) / cameras.height_m,
         dot(poles.planes(cameras), cameras.up),
         poles.tape_misfit(cameras, poles.feet_m(cameras)),
     )
@@ -129,7 +137,7 @@ def _marks(poles: Poles, solution: Solution, feet: Floats, expected_px: Floats) 
     worst_parts = np.argmax(np.abs(solution.residuals) / solution.noise_se, axis=1)
     # A foot above the fitted ground is located too far away, by 1 / (1 - its share of the height).
     shares = np.minimum(solution.held_out_residuals[:, _GROUND], 0.9)
-    return fitting.marks(
+    return fitted_marks(
         poles.names,
         poles.pixels_px,
         to_pixels(feet, poles.size_px),

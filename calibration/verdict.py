@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 
 from calibration.camera import length, stack
-from calibration.fitting import Fit, Mark
+from calibration.fitting import Fit
+from calibration.marks import Mark
 from calibration.model import Calibration, Located
 from wildspeed.arrays import Bools, Floats
 

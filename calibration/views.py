@@ -27,6 +27,10 @@ class View:
         top, _, bottom = (part.mean() for part in np.array_split(self._inner, 3))
         self._flash_lit, self._infrared = bool(top < 0.6 * bottom), infrared
 
+    def __reduce__(self) -> tuple[type["View"], tuple[Image, bool | None]]:
+        # Replay sends views to its workers; everything else is many times larger and derived.
+        return View, (self._small, self._infrared)
+
     def lit_like(self, other: "View") -> bool:
         conflict = {self._infrared, other._infrared} == {True, False}
         return self._flash_lit == other._flash_lit and not conflict

@@ -52,6 +52,7 @@ def poles(table: Path, **options: Any) -> None:
 
     POLES.csv is CTtracking's digidat.csv: two rows a photo of image_name, x, y and height in
     metres, with distance where it was taped. Without taped distances, give --hfov or --lens.
+    The poles' photos serve as --photo if they are in the same folder.
     """
     from calibration.commands.job import Job, about
     from calibration.mark_files import read_poles
@@ -59,8 +60,9 @@ def poles(table: Path, **options: Any) -> None:
 
     job = Job.from_options(**options)
     with about(table):
-        fit = fit_poles(read_poles(table, job.size_px), job.lens)
-    job.finish(fit)
+        marked = read_poles(table, job.size_px)
+        fit = fit_poles(marked, job.lens)
+    job.with_photos_from(table.parent, marked.names).finish(fit)
 
 
 @calibrate.command()

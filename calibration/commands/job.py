@@ -10,23 +10,23 @@ import click
 import msgspec
 from PIL import Image as Pillow
 
-from calibration.fitting import Fit, Mark
+from calibration.commands.options import TABLE_SUFFIXES
+from calibration.fitting import Fit
 from calibration.lens import Lens, lens_from_hfov, load_lens
 from calibration.mark_files import read_poles
+from calibration.marks import Mark
 from calibration.model import save_calibration
 from calibration.overlay import draw_overlay
-from calibration.photos import Photo, read_photo, with_reference
+from calibration.photos import Photo, median_photo, read_photo, with_reference
 from calibration.pole_lens import fit_lens
 from calibration.presets import PRESETS, preset_lens
 from calibration.targets.flat_lens import lens_from_board
 from calibration.targets.footage import read_footage
 from calibration.verdict import describe, judge
-from wildspeed.errors import CalibrationError
+from wildspeed.errors import CalibrationError, MediaError
 from wildspeed.files import replacing
 
 log = logging.getLogger(__name__)
-
-TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,22 @@ class Job:
         if size is None:
             raise click.UsageError("Give the pictures' --size, such as 2048x1536, or a --photo.")
         return cls(size, _stated_lens(size, hfov, lens, view), view, output, verdict_format)
+
+    def with_photos_from(self, folder: Path, names: Sequence[str]) -> "Job":
+        """Without a --photo, the marked photos show the view, if they are at hand."""
+        if self.photo:
+            return self
+        files = {path.name: path for path in folder.iterdir()}
+        paths = [files[name] for name in names if name in files]
+        if len(paths) <= len(names) / 2:
+            return self
+        try:
+            photos = [read_photo(path) for path in paths[:: max(len(paths) // 3, 1)]]
+        except MediaError as error:
+            log.warning("%s The calibration keeps no reference frame.", error)
+            return self
+        alike = [photo for photo in photos if photo.size_px == photos[0].size_px]
+        return replace(self, photo=median_photo(alike))
 
     def finish(self, fit: Fit) -> None:
         if self.photo:

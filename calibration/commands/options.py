@@ -10,6 +10,7 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILE = click.Path(path_type=Path, dir_okay=False)
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm"}
 
 
 def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
@@ -25,9 +26,21 @@ size_option = click.option(
 )
 
 
+def _spare_tables(ctx: click.Context, param: click.Parameter, path: Path) -> Path:
+    if path.suffix.lower() in TABLE_SUFFIXES and path.exists():
+        raise click.BadParameter(f"{path} is a table, and would be overwritten. Name a new file.")
+    return path
+
+
 def output_option(name: str) -> Callable[[Command], Command]:
     return click.option(
-        "-o", "--output", metavar=name, type=FILE, required=True, help="File to write."
+        "-o",
+        "--output",
+        metavar=name,
+        type=FILE,
+        required=True,
+        callback=_spare_tables,
+        help="File to write.",
     )
 
 

@@ -60,7 +60,7 @@ reading_options = _together(
     ),
     click.option(
         "--interval-min",
-        type=POSITIVE,
+        type=Finite(0.001, 100_000),
         help="Minutes between fixes. [default: the collar's schedule]",
     ),
     click.option(

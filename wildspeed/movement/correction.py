@@ -70,7 +70,7 @@ class FineWalk:
         distances_m, turns = (speeds_m_s * durations_s)[known], turns[known].round()
         if turns.sum() < MIN_TURNS:
             raise EstimateError(
-                f"{survey.source or 'The survey'} has {turns.sum():.0f} turns of {cameras.name}, "
+                f"The cameras saw {turns.sum():.0f} turns of {cameras.name}, "
                 f"and {MIN_TURNS} are needed. Each passage needs its distance or duration, "
                 "turns, and total_turn_deg."
             )
@@ -173,9 +173,7 @@ def one_species(result: SurveyEstimate, name: str | None) -> SpeciesEstimate:
         return result[name or ""]
     except KeyError:
         seen = ", ".join(each.name for each in result) or "no animals"
-        raise EstimateError(
-            f"{result.survey.source} has {seen}. Name one with --species."
-        ) from None
+        raise EstimateError(f"The cameras saw {seen}. Name one with --species.") from None
 
 
 def apparent_day_range(track: Track) -> Estimate:

@@ -17,7 +17,7 @@ _ROUGH_PIXELS = 600_000
 def dilated_areas_km2(track: Track, radii_m: Sequence[float], *, rough: bool = False) -> Floats:
     """The area within each radius of the path. No line is drawn across a gap.
 
-    `rough` is for comparing many runs quickly. It errs where a radius is under a 300th of the range.
+    `rough` is for comparing many runs quickly. It errs at radii under a 300th of the range.
     """
     import cv2
 

@@ -45,8 +45,10 @@ def fit_walk(
     `classes` is a number of equally wide classes, or the radii between classes in metres.
     `den="mean", method="closed-form"` is the paper's own estimate.
     """
-    _check_options(classes, method)
+    _check_options(classes, den, method)
     moves = _enough_moves(track, immobile_m)
+    if not isinstance(den, str):
+        den = float(den[0]), float(den[1])
     if den == "fit":
         rule, place = _fit_den(track, moves, classes)
     else:
@@ -59,7 +61,9 @@ def fit_walk(
     return WalkFit(track, immobile_m, rule, place, den == "fit", radii_m, moves, fits)
 
 
-def _check_options(classes: int | Sequence[float], method: str) -> None:
+def _check_options(classes: int | Sequence[float], den: object, method: str) -> None:
+    if isinstance(den, str) and den not in {"fit", "mean"}:
+        raise EstimateError(f"{den!r} is not a den. Give fit, mean, or its x and y.")
     if method not in {"likelihood", "closed-form"}:
         raise EstimateError(f"{method!r} is not a method. Give likelihood or closed-form.")
     if isinstance(classes, int | np.integer):

@@ -76,13 +76,14 @@ class WalkFit:
         """One for each distance class, with FIT_COLUMNS."""
         den_x, den_y = self.track.on_the_map(np.array([self.den_m]))[0].tolist()
         classes = class_of(self.moves, self.den, self.radii_m)
-        status = "ok" if self.den_is_clear else _NO_CLEAR_DEN
+        clear = self.den_is_clear
+        status = "ok" if clear else _NO_CLEAR_DEN
         return [
             {
                 "id": self.track.id,
                 "class": index + 1,
                 "n": int((classes == index).sum()),
-                **(_weight_columns(fit) if fit else {}),
+                **(_weight_columns(fit, clear) if fit else {}),
                 "inner_m": float(self.radii_m[index - 1]) if index else 0.0,
                 "outer_m": float(self.radii_m[index]),
                 "den_x": den_x,
@@ -175,8 +176,9 @@ class WalkFit:
         ]
 
 
-def _weight_columns(fit: WeightFit) -> dict[str, float]:
-    parts = {"": fit.weights, "_se": fit.se, "_low": fit.low, "_high": fit.high}
+def _weight_columns(fit: WeightFit, den_is_clear: bool) -> dict[str, float]:
+    low = fit.low if den_is_clear else fit.low._replace(attraction=min(fit.low.attraction, 0.0))
+    parts = {"": fit.weights, "_se": fit.se, "_low": low, "_high": fit.high}
     return {
         name + suffix: value
         for suffix, values in parts.items()

@@ -21,6 +21,7 @@ GRID_SIDES = (256, 512, 1024)
 # A kernel narrower than a collar's error maps the error, and has no limit where fixes repeat.
 MIN_BANDWIDTH_M = 5.0
 _NARROWEST_CELLS = 0.8
+_WELL_SHOWN_CELLS = 1.25
 # No density needs much more smoothing than a normal one, though a few fixes can seem to.
 _OVER_REFERENCE = 1.1
 _HIGHEST_DERIVATIVE = 5
@@ -85,7 +86,7 @@ def kernel_range(xy_m: Floats, bandwidth_m: Bandwidth = "diffusion") -> KernelRa
             least = np.maximum(MIN_BANDWIDTH_M / size_m, narrowest)
             chosen = _diffusion_bandwidth(side * series, len(xy_m), least, bandwidth)
             bandwidth = np.minimum(chosen, _OVER_REFERENCE * widest_m / size_m).clip(least)
-        if (bandwidth > narrowest).all():
+        if bandwidth.min() * side > _WELL_SHOWN_CELLS:
             break
     bandwidth = np.maximum(bandwidth, narrowest)
     damp_x, damp_y = np.exp(-((np.pi * np.outer(bandwidth, np.arange(side))) ** 2).clip(max=60) / 2)
@@ -102,7 +103,9 @@ def _diffusion_bandwidth(series: Floats, fixes: int, least: Floats, start: Float
     for _ in range(30):
         yy, xy, xx = _roughness(power, fixes, time)
         time, last = (2 * math.pi * fixes * (xx + 2 * xy + yy)) ** (-1 / 3), time
-        if abs(time / last - 1) < 0.02 or not least.min() < math.sqrt(time) < 2 * start.max():
+        if math.sqrt(time) < least.min() / 2:
+            return least
+        if abs(time / last - 1) < 0.02 or math.sqrt(time) > 2 * start.max():
             break
     common = 4 * math.pi * fixes * (xy + math.sqrt(xx * yy))
     return np.asarray((np.array([yy / xx, xx / yy]) ** (3 / 4) / common) ** (1 / 6))

@@ -3,30 +3,13 @@
 import sys
 from collections.abc import Mapping, Sequence
 
-import msgspec
-
-from wildspeed.movement.display import Shown, fit_tables, shown, summary_rows
+from wildspeed.movement.display import fit_tables, shown, summary_rows
 from wildspeed.movement.fitted import WalkFit
 from wildspeed.movement.track import Track
 from wildspeed.tables import write_csv
+from wildspeed.terminal import print_json, print_table
 
 Rows = Sequence[Mapping[str, object]]
-
-
-def print_table(title: str, rows: Shown) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    # Text, so that brackets in users' names are not read as markup.
-    table = Table(*rows[0], box=box.SIMPLE_HEAD, pad_edge=False)
-    for column in table.columns:
-        column.overflow = "fold"
-    for row in rows:
-        table.add_row(*map(Text, row.values()))
-    console = Console(width=None if sys.stdout.isatty() else 200)
-    console.print(Text(title, style="bold"), table)
 
 
 def print_rows(title: str, rows: Rows, format_: str, columns: Sequence[str] = ()) -> None:
@@ -35,7 +18,7 @@ def print_rows(title: str, rows: Rows, format_: str, columns: Sequence[str] = ()
     if format_ == "csv":
         write_csv(sys.stdout, columns, whole)
     elif format_ == "json":
-        print(msgspec.json.format(msgspec.json.encode(whole)).decode())
+        print_json(whole)
     else:
         print_table(title, shown(whole))
 

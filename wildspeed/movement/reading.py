@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from os import PathLike
 
@@ -42,6 +42,8 @@ METRES = "metres"
 NO_ID = "(no id)"
 # The years 1900 to 2200.
 TIME_RANGE_S = (-2.2e9, 7.3e9)
+# The years 1980 to 2100.
+SPREADSHEET_DAYS = (29_000, 73_000)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def read_tracks(
         raise TableError(f"{table.path} has a header but no fixes.")
     time_s, offset_s = _times(table, parse_zone(timezone) if timezone else None, day_first)
     positions = _positions(table, crs)
-    names = table.text("id") if "id" in table else [table.path.stem] * len(table)
+    names = _names(table)
     flagged = {
         "no id": np.array([not name for name in names]),
         "marked as an outlier": _outliers(table),
@@ -96,10 +98,16 @@ def read_tracks(
     }
 
 
+def _names(table: Table) -> list[str]:
+    if "id" in table:
+        return table.text("id")
+    log.warning("%s has no id column, so all its fixes are taken as one animal's.", table.path)
+    return [table.path.stem] * len(table)
+
+
 def _times(table: Table, zone: tzinfo | None, day_first: bool | None) -> tuple[Floats, Floats]:
     if all(cell.replace(".", "", 1).isdigit() for cell in table.text("time") if cell):
-        log.warning("%s: its times are plain numbers, and are taken as seconds.", table.path)
-        time_s, offset_s = table.numbers("time"), np.zeros(len(table))
+        time_s, offset_s = _seconds(table), np.zeros(len(table))
     else:
         time_s, offset_s = _dates(table, zone, day_first)
     earliest_s, latest_s = TIME_RANGE_S
@@ -117,10 +125,33 @@ def _times(table: Table, zone: tzinfo | None, day_first: bool | None) -> tuple[F
     return time_s, offset_s
 
 
+def _seconds(table: Table) -> Floats:
+    numbers = table.numbers("time")
+    first_day, last_day = SPREADSHEET_DAYS
+    if ((numbers > first_day) & (numbers < last_day)).sum() == np.isfinite(numbers).sum() > 0:
+        raise TableError(
+            f"{table.path}: its times look like a spreadsheet's day numbers. Format the column "
+            "as a date and time, and save it again."
+        )
+    log.warning("%s: its times are plain numbers, and are taken as seconds.", table.path)
+    return numbers
+
+
+def _with_dates(table: Table) -> Table:
+    """Collars often write the date in one column and the time of day in another."""
+    if "date" not in table:
+        return table
+    joined = [
+        f"{day.removesuffix('T00:00:00')} {time}" if ":" in time[:3] else time
+        for day, time in zip(table.text("date"), table.text("time"), strict=True)
+    ]
+    return replace(table, columns=["time"], cells=[joined])
+
+
 def _dates(table: Table, zone: tzinfo | None, day_first: bool | None) -> tuple[Floats, Floats]:
     # Movebank writes UTC without saying so.
     written_zone = None if "location_long" in table else zone
-    times = table.times("time", zone=written_zone, day_first=day_first, unreadable=[])
+    times = _with_dates(table).times("time", zone=written_zone, day_first=day_first, unreadable=[])
     if not times.has_date.any() and times.has_time_of_day.any():
         raise TableError(
             f"{table.path}: the time column has no dates. Put each fix's date and time in one "

@@ -72,6 +72,9 @@ class Rule:
     def heading_rad(self, moves: Moves) -> Floats:
         jitter = self.after_rest == AfterRest.JITTER
         heading_rad = moves.previous_rad if jitter else moves.heading_rad
+        if self.after_rest == AfterRest.LOST:
+            # With no heading to turn with, sectors lie on the compass.
+            heading_rad = np.where(moves.idle, 0, heading_rad)
         return to_compass(heading_rad) if self.sectors == Sectors.COMPASS else heading_rad
 
     def sector_rad(self, moves: Moves, angle_rad: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The walk written the plain way, one step at a time, sharing nothing with the product.
+"""The walk written the plain way, one step at a time, sharing no logic with the product.
 
 It can follow each reading of the paper that another author might choose.
 """
@@ -6,6 +6,8 @@ It can follow each reading of the paper that another author might choose.
 import math
 import random
 from datetime import UTC, datetime, timedelta
+
+from wildspeed.movement import make_track
 
 EIGHTH = math.pi / 4
 
@@ -71,6 +73,12 @@ def _any_direction(rng, headings, heading, bearing, inertia, immobility, attract
     if angle is None or headings == "exact":
         return angle
     return angle + EIGHTH * rng.uniform(-0.5, 0.5)
+
+
+def plain_track(weights, steps, **options):
+    return make_track(
+        "animal", range(0, 600 * steps + 1, 600), plain_walk(weights, steps, **options)
+    )
 
 
 def fix_times(count, minutes=10):

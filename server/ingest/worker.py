@@ -23,6 +23,9 @@ from server.ingest.inbox import Inbox
 from server.store import Store, open_store
 
 RETRY_WAIT_S = 1.0
+# A commit costs as much as twenty records, so a busy fleet's are left to gather for a moment.
+WORTHWHILE_BATCH = 200
+GATHERING_S = 0.05
 
 logger = logging.getLogger(__name__)
 # The one start method that every system has, and the only safe one beside threads.
@@ -86,8 +89,11 @@ def _work(job: Job) -> None:
     acknowledge = _start_broker(job, store, inbox)
     while True:
         batch = [read_message(message, simulated) for message in inbox.take()]
-        for unit, acknowledgements in _commit_patiently(job, store, batch).items():
+        answers = _commit_patiently(job, store, batch)
+        for unit, acknowledgements in answers.items():
             acknowledge(unit, msgspec.json.encode(acknowledgements))
+        if len(answers) > 1 and len(batch) < WORTHWHILE_BATCH:
+            time.sleep(GATHERING_S)
 
 
 def _start_broker(job: Job, store: Store, inbox: Inbox) -> Callable[[str, bytes], None]:

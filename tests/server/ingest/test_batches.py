@@ -1,4 +1,4 @@
-import zlib
+import lzma
 
 import pytest
 from hypothesis import given
@@ -25,6 +25,10 @@ def store(store):
     return store
 
 
+def squeezed(content):
+    return b"\x01" + lzma.compress(content, preset=0)
+
+
 def batch(*items, unit="oak", simulated=False):
     payloads = [item if isinstance(item, bytes) else wire.encode(item) for item in items]
     return [read_message(Message(unit, payload), simulated) for payload in payloads]
@@ -36,10 +40,8 @@ def reasons(store):
 
 
 def test_bad_messages_are_set_aside_and_the_rest_stored(store):
-    bomb = b"\x01" + zlib.compress(b" " * 20_000_000, 1)
-    nested = b"\x01" + zlib.compress(
-        b'{"kind":"calibration","id":"a","document":{"a":' + b"[" * 99_999
-    )
+    bomb = squeezed(b" " * 17_000_000)
+    nested = squeezed(b'{"kind":"calibration","id":"a","document":{"a":' + b"[" * 99_999)
     bad = [b"", b"{}", b"\x01junk", b"\x01" * 2_000_001, bomb, nested]
     reads = batch(row("a"), *bad, row("b"))
     answers = commit(store, reads)["oak"]
@@ -59,7 +61,7 @@ def test_a_record_that_fails_in_the_database_does_not_poison_its_batch(store):
 
 @given(st.binary(max_size=60))
 def test_any_bytes_get_a_reason(content):
-    for payload in (content, b"\x01" + zlib.compress(content)):
+    for payload in (content, squeezed(content)):
         assert read_message(Message("oak", payload), simulated=False).rejection
 
 

@@ -1,6 +1,8 @@
 // The server's JSON API, as described in docs/api.md.
 
 export class ApiError extends Error {
+  name = "ApiError";
+
   /** `status` is 0 where the server did not answer. */
   constructor(message, status) {
     super(message);

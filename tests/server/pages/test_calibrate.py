@@ -1,0 +1,91 @@
+import pytest
+from playwright.sync_api import expect
+
+from calibration.model import save_calibration
+from calibration.pose import from_pose
+from tests.server.pages import walks
+from tests.server.pages.browsing import click_pixel
+from tests.server.pages.walks import SPEEDS_M_S, size_biased_mean_m_s
+from tests.services import wait_for
+
+SPOTS_M = [(-0.8, 2.2), (0.1, 2.0), (0.8, 2.3), (-1.8, 5.0), (0.2, 6.0), (1.9, 5.5), (-0.6, 3.6)]
+TRUE_M_S = size_biased_mean_m_s(SPEEDS_M_S)
+
+
+def photo(name):
+    return {"name": name, "mimeType": "image/jpeg", "buffer": walks.picture()}
+
+
+def fit_and_apply(page, camera):
+    page.get_by_role("button", name="Fit", exact=True).click()
+    expect(page.locator("#grade")).to_be_visible()
+    expect(page.locator(".grid polyline").first).to_be_attached()
+    assert camera.speed_m_s("fox") is None
+    page.get_by_role("button", name=f"Apply to {camera.name}").click()
+    expect(page.get_by_role("heading", name="In use now")).to_be_visible()
+
+
+def test_clicked_poles_give_the_true_speeds_reversibly(page, camera):
+    camera.see(SPEEDS_M_S, "fox", calibrated=False)
+    page.goto(camera.url("/calibrate"))
+    expect(page.get_by_text("The latest passage")).to_be_visible()
+    page.get_by_label("Add photos").set_input_files([photo("a.jpg"), photo("b.jpg")])
+    expect(page.locator("#stage-caption")).to_have_text("a.jpg")
+
+    for number, spot_m in enumerate(SPOTS_M, start=1):
+        if number == 4:
+            page.get_by_role("button", name="b.jpg").click()
+        # Either band can be clicked first.
+        for height_m in (0.2, 1.0) if number % 2 else (1.0, 0.2):
+            click_pixel(page, *walks.pixel(*spot_m, height_m))
+        if number == 1:
+            page.get_by_role("button", name="Fit", exact=True).click()
+            expect(page.get_by_text("Give both heights of pole 1 (a.jpg).")).to_be_visible()
+            page.get_by_label("Lower (m) of pole 1").fill("0.2")
+            page.get_by_label("Upper (m) of pole 1").fill("1")
+    page.get_by_label("Horizontal field of view").fill(str(walks.HFOV_DEG))
+    fit_and_apply(page, camera)
+
+    assert camera.speed_m_s("fox") == pytest.approx(TRUE_M_S, rel=0.02)
+    page.get_by_role("button", name="Undo").click()
+    wait_for(lambda: set(camera.column("status").values()) == {"no_calibration"})
+
+
+def test_control_points_on_the_thumbnail_give_the_true_speeds(page, camera):
+    camera.see(SPEEDS_M_S, "fox", calibrated=False)
+    page.goto(camera.url("/calibrate"))
+    expect(page.get_by_text("The latest passage")).to_be_visible()
+    page.get_by_label("Control points").check()
+    click_pixel(page, 20, 700)
+    page.get_by_label("Remove point 1").click()
+
+    for number, (x_m, y_m) in enumerate(SPOTS_M, start=1):
+        click_pixel(page, *walks.pixel(x_m, y_m))
+        page.get_by_label(f"x (m) of point {number}").fill(str(x_m))
+        page.get_by_label(f"y (m) of point {number}").fill(str(y_m))
+    page.get_by_role("button", name="Fit", exact=True).click()
+    expect(page.locator("#result")).to_be_visible()
+    page.get_by_label("Mark 7").press("ArrowLeft")
+    expect(page.locator("#result")).to_be_hidden()
+    fit_and_apply(page, camera)
+
+    assert camera.speed_m_s("fox") == pytest.approx(TRUE_M_S, rel=0.02)
+
+
+def test_a_calibration_file_applies_only_to_its_own_view(page, camera, tmp_path):
+    camera.see(SPEEDS_M_S, "fox", calibrated=False)
+    save_calibration(from_pose((1920, 1080), 50, 1, 14), tmp_path / "wide.json")
+    save_calibration(walks.CAMERA, tmp_path / "right.json")
+    page.goto(camera.url("/calibrate"))
+    expect(page.get_by_text("The latest passage")).to_be_visible()
+
+    def apply(name):
+        page.get_by_label("Open a calibration file").set_input_files(tmp_path / name)
+        expect(page.get_by_role("heading", name=name)).to_be_visible()
+        page.get_by_role("button", name="Apply to").click()
+
+    apply("wide.json")
+    expect(page.get_by_text("another aspect ratio")).to_be_visible()
+    apply("right.json")
+    assert wait_for(lambda: camera.speed_m_s("fox")) == pytest.approx(TRUE_M_S, rel=1e-3)
+    expect(page.get_by_text("another aspect ratio")).to_be_hidden()

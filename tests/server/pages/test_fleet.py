@@ -1,0 +1,88 @@
+import csv
+
+from playwright.sync_api import expect
+
+from tests.server.pages.walks import SPEEDS_M_S
+from tests.server.senders import sending
+from tests.services import wait_for
+
+
+def test_a_unit_enrolled_in_the_browser_connects_until_it_is_revoked(page, site, tmp_path):
+    page.goto(f"{site.url}/units")
+    page.get_by_role("button", name="Enrol a unit").click()
+    page.get_by_label("Name").fill("no spaces")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("name")
+
+    page.get_by_label("Name").fill("ridge")
+    page.keyboard.press("Enter")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save the unit file").click()
+    unit_file = tmp_path / download.value.suggested_filename
+    download.value.save_as(unit_file)
+    page.get_by_role("button", name="Close").click()
+    assert 'timezone = "America/Panama"' in unit_file.read_text()
+    with sending(unit_file) as sender:
+        assert sender.admitted
+
+    page.get_by_label("Revoke ridge").click()
+    page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
+    expect(page.get_by_role("row", name="ridge")).to_contain_text("Revoked")
+    with sending(unit_file) as sender:
+        assert not sender.admitted
+
+
+def test_a_place_survives_live_updates_while_it_is_typed_and_joins_the_plan(page, camera):
+    camera.see([0.5])
+    page.goto(camera.url("/deployment", name=camera.name))
+    page.get_by_label("Site").fill("Oak ride")
+    page.get_by_label("Latitude").fill("51.53")
+    camera.see([0.6], first=1)
+    expect(page.locator("#facts")).to_contain_text("Passages2")
+
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Give both latitude and longitude")).to_be_visible()
+    page.get_by_label("Longitude").fill("-0.15")
+    page.get_by_label("On a trail").check()
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#subtitle")).to_contain_text("At Oak ride")
+
+    page.get_by_role("link", name="Deployments").click()
+    page.get_by_label("Find a deployment").fill("oak RIDE")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.locator("tbody tr")).to_contain_text("51.5300, -0.1500")
+    expect(page.locator("tbody tr")).to_contain_text("On a trail")
+    expect(page.get_by_role("img", name="Plan of 1 site")).to_contain_text("Oak ride")
+    expect(page.get_by_role("img", name="Timeline")).to_contain_text(camera.name)
+
+
+def test_clock_and_move_use_the_cameras_time_not_the_browsers(page, camera):
+    passages = camera.see(SPEEDS_M_S)
+    page.goto(camera.url("/deployment", name=camera.name))
+
+    page.get_by_label("The camera showed").fill("2026-05-03T10:00")
+    page.get_by_label("The true local time was").fill("2026-05-03T22:00:30")
+    expect(page.locator("#shift")).to_contain_text("12 hours 30 seconds later")
+    page.get_by_role("button", name="Correct the times").click()
+    expect(page.locator("#facts")).to_contain_text("12 hours 30 seconds later")
+    assert camera.column("start")[passages[3].id] == "2026-05-04T12:30:30+01:00"
+
+    page.get_by_label("Moved at").fill("2026-05-04T12:15")
+    page.get_by_label("Name of the new deployment").fill(f"{camera.name} moved")
+    page.get_by_role("button", name="Start the new deployment").click()
+    wait_for(lambda: camera.column("start").keys() == {passage.id for passage in passages[:3]})
+
+
+def test_the_data_page_downloads_what_is_filtered_and_lists_what_was_set_aside(page, camera):
+    passages = camera.see([0.4, 0.5], "fox")
+    camera.see([0.6], first=2)
+    page.goto(camera.url("/data"))
+    page.get_by_label("Species").select_option("fox")
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="passages.csv").click()
+    (rejection,) = camera.sender.send(b"not a record")
+
+    rows = csv.DictReader(download.value.path().read_text().splitlines())
+    assert {row["passage_id"] for row in rows} == {passage.id for passage in passages}
+    expect(page.get_by_role("row", name=camera.name)).to_contain_text(rejection)

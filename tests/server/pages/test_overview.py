@@ -1,0 +1,96 @@
+import re
+
+from msgspec.structs import replace
+from playwright.sync_api import expect
+
+from tests.server.pages import walks
+from tests.server.pages.browsing import PHONE, card, shown_speed
+from tests.server.pages.walks import SPEEDS_M_S, size_biased_mean_m_s
+from wildspeed.records import Health
+
+
+def test_published_passages_appear_and_move_the_estimate_with_no_reload(page, camera):
+    camera.see(SPEEDS_M_S, "fox")
+    page.goto(camera.url("/"))
+    expect(shown_speed(page, "Fox")).to_have_text(f"{size_biased_mean_m_s(SPEEDS_M_S):.3f} m/s")
+    expect(card(page, "Fox").get_by_role("img")).to_have_count(3)
+    expect(page.locator(".simulated")).to_have_count(0)
+    page.evaluate("window.sameLoad = true")
+
+    camera.see([1.25], "fox", first=len(SPEEDS_M_S))
+
+    expect(page.locator("#latest li").first).to_contain_text("Fox 1.25 m/s")
+    expected_m_s = size_biased_mean_m_s([*SPEEDS_M_S, 1.25])
+    expect(shown_speed(page, "Fox")).to_have_text(f"{expected_m_s:.3f} m/s")
+    assert page.evaluate("window.sameLoad")
+
+
+def test_filters_and_the_target_change_the_answers_and_live_in_the_address(page, camera):
+    camera.see(SPEEDS_M_S, "fox")
+    camera.see([0.3, 0.4], first=20)
+    page.goto(camera.url("/"))
+    expect(page.locator("#found")).to_contain_text("8 passages of 1 species")
+    expect(card(page, "Unlabelled")).to_contain_text("Needs five speeds")
+    expect(page.locator("#enough")).to_contain_text(re.compile("0 of 1.*Fox needs about"))
+
+    page.get_by_label("Target precision").select_option("20% error")
+    expect(page.locator("#enough")).to_contain_text("1 of 1")
+    page.get_by_label("From", exact=True).fill("2026-05-21")
+    page.reload()
+    expect(page.locator("#found")).to_contain_text("2 passages")
+    expect(card(page, "Fox")).to_have_count(0)
+
+    page.get_by_role("combobox", name="Species").select_option("fox")
+    expect(page.get_by_text("No passages match these filters")).to_be_visible()
+    page.get_by_role("button", name="Clear the filters").click()
+    expect(card(page, "Fox")).to_be_visible()
+    assert page.url.endswith("/?target=0.2")
+
+
+def test_a_unit_in_trouble_is_named_with_its_reason(page, camera):
+    camera.see([0.5])
+    page.goto(camera.url("/"))
+    expect(page.locator("#visits")).to_contain_text("No faults are reported")
+    health = Health(id=camera.name, deployment=camera.name, clock=walks.CLOCK, time_s=0)
+
+    camera.send(replace(health, camera_moved=True))
+
+    expect(page.locator("#visits")).to_contain_text(f"{camera.name}: The camera has moved")
+    page.locator("#visits").get_by_role("link").click()
+    expect(page.get_by_role("row", name=camera.name)).to_contain_text("Needs a visit")
+    camera.send(replace(health, time_s=1, revision=1))
+    expect(page.get_by_role("row", name=camera.name)).to_contain_text("No faults")
+
+
+def test_a_lost_link_is_shown_and_the_page_catches_up(page, camera):
+    camera.see([0.5])
+    page.route("**/api/events", lambda route: route.abort())
+    page.goto(camera.url("/"))
+    expect(page.get_by_text("The server is not answering")).to_be_visible()
+
+    camera.see([0.6], first=1)
+    page.unroute("**/api/events")
+
+    expect(page.get_by_text("The server is not answering")).to_be_hidden()
+    expect(page.locator("#latest li")).to_have_count(2)
+
+
+def test_users_text_stays_text_and_every_page_fits_a_phone(page, camera):
+    text = '<img src=x id="planted">&' + "w" * 60
+    passages = camera.see(SPEEDS_M_S, text)
+    details = {"site": text, "habitat": text, "latitude_deg": 9.15, "longitude_deg": -79.85}
+    edit = {"kind": "details", "deployment": camera.name, **details}
+    camera.site.http.post("/api/edits", json=edit).raise_for_status()
+    edit = {"kind": "review", "passages": [passages[0].id], "species": text}
+    camera.site.http.post("/api/edits", json=edit).raise_for_status()
+    page.set_viewport_size(PHONE)
+
+    for url in (
+        *map(camera.url, ("/", "/passages", "/review", "/deployments", "/data")),
+        camera.url("/passage", id=passages[0].id),
+        camera.url("/deployment", name=camera.name),
+    ):
+        page.goto(url)
+        expect(page.get_by_text(text).locator("visible=true").first).to_be_visible()
+        expect(page.locator("#planted")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], url

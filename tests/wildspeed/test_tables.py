@@ -132,6 +132,7 @@ def test_the_users_name_for_a_column_overrides_ours(table):
         "25-Mar-2024 18:45",
         "March 25, 2024 at 6:45 pm",
         "20240325T184500",
+        "45376.78125",
         "2024-03-25 13:45:00 -0500",
         "2024-03-25 18:45:00 UTC",
     ],
@@ -140,6 +141,11 @@ def test_dates_in_any_spelling(table, cell):
     times = table(f'time,n\n"{cell}",1\n,2\n', ["time"]).times("time")
     assert times.unix_s[0] == datetime(2024, 3, 25, 18, 45, tzinfo=UTC).timestamp()
     assert np.isnan(times.unix_s[1])
+
+
+def test_a_date_column_dates_bare_times_of_day(table):
+    times = table("Date,Time\n25/03/2024,18:45\n", ["time"]).times("time")
+    assert times.unix_s[0] == datetime(2024, 3, 25, 18, 45, tzinfo=UTC).timestamp()
 
 
 def test_day_and_month_are_decided_by_the_column_or_the_user_never_by_a_guess(table):
@@ -161,7 +167,9 @@ def test_a_zone_applies_only_to_cells_without_an_offset(table):
     assert times.has_date.tolist() == [True, True, True, False]
 
 
-@pytest.mark.parametrize("cell", ["45376.78", "March 2024", "2024-03-25 18:45 EST", "25:61", "9.5"])
+@pytest.mark.parametrize(
+    "cell", ["1711392300", "March 2024", "2024-03-25 18:45 EST", "25:61", "9.5"]
+)
 def test_incomplete_or_unknown_times_are_not_guessed(cell):
     with pytest.raises(ValueError):
         parse_stamp(cell, None)

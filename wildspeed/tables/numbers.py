@@ -2,12 +2,13 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—", "?", "."})
 
 # Spaces and apostrophes only ever group digits.
-_SPACED_GROUP = re.compile(r"(?<=\d)[ '’\u00a0\u202f\u2009](?=\d{3}(?!\d))")
+_SPACED_GROUP = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _WRITTEN_WITH = {
     decimal: re.compile(
@@ -24,6 +25,7 @@ class AmbiguousCellError(Exception):
 
 
 def _tidy(cell: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell)
     return _SPACED_GROUP.sub("", cell.strip().lstrip("'").replace("\N{MINUS SIGN}", "-"))
 
 

@@ -18,7 +18,15 @@ from wildspeed.tables.body import read_columns
 from wildspeed.tables.headers import Header, find_header, name_key, normal_name
 from wildspeed.tables.numbers import AmbiguousCellError, decimal_marks, parse_number
 from wildspeed.tables.sheets import candidate_sheets
-from wildspeed.tables.times import Times, day_comes_first, iso_times, parse_stamp, to_times
+from wildspeed.tables.times import (
+    Times,
+    day_comes_first,
+    iso_times,
+    parse_stamp,
+    to_times,
+    with_dates,
+    without_day_numbers,
+)
 from wildspeed.tables.writing import without_formula_guard
 
 Value = TypeVar("Value")
@@ -57,7 +65,9 @@ class Table:
         numbers = _plain_numbers(column) if self.separator == "," else None
         if numbers is None:
             mark = self._decimal_mark(column)
-            parsed = self._parse(name, lambda cell: parse_number(cell, mark), "number", unreadable)
+            parsed = self._parse(
+                name, column, lambda cell: parse_number(cell, mark), "number", unreadable
+            )
             numbers = np.array(parsed, dtype=float)
         if not allow_missing and np.isnan(numbers).any():
             row = int(np.isnan(numbers).argmax())
@@ -72,13 +82,15 @@ class Table:
         day_first: bool | None = None,
         unreadable: list[int] | None = None,
     ) -> Times:
-        """`zone` applies to cells with no offset of their own."""
-        column = self._column(name)
+        """`zone` applies to cells with no offset. A `date` column dates bare times of day."""
+        column = without_day_numbers(self._column(name))
+        if "date" in self and name_key(name) != "date":
+            column = with_dates(column, self.text("date"))
         if times := iso_times(column, zone):
             return times
         order = day_comes_first(column) if day_first is None else day_first
         kind = "date and time such as 2024-01-31 18:45:00"
-        parsed = self._parse(name, lambda cell: parse_stamp(cell, order), kind, unreadable)
+        parsed = self._parse(name, column, lambda cell: parse_stamp(cell, order), kind, unreadable)
         return to_times([stamp for stamp, _ in parsed], zone, [known for _, known in parsed])
 
     def _column(self, name: str) -> list[str]:
@@ -101,27 +113,33 @@ class Table:
         return "," if self.separator == ";" else None
 
     def _parse(
-        self, name: str, parse: Callable[[str], Value], kind: str, unreadable: list[int] | None
+        self,
+        name: str,
+        column: list[str],
+        parse: Callable[[str], Value],
+        kind: str,
+        unreadable: list[int] | None,
     ) -> list[Value]:
-        column = self._column(name)
         values: dict[str, Value] = {}
         failed = set()
         for cell in dict.fromkeys(column):
             try:
                 values[cell] = parse(cell)
             except AmbiguousCellError as doubt:
-                raise self._bad_cell(name, cell, str(doubt)) from None
+                raise self._bad_cell(name, column, cell, str(doubt)) from None
             except ValueError:
                 if unreadable is None:
-                    raise self._bad_cell(name, cell, f"is not a {kind}. Correct it") from None
+                    raise self._bad_cell(
+                        name, column, cell, f"is not a {kind}. Correct it"
+                    ) from None
                 values[cell] = parse("")
                 failed.add(cell)
         if unreadable is not None and failed:
             unreadable.extend(row for row, cell in enumerate(column) if cell in failed)
         return [values[cell] for cell in column]
 
-    def _bad_cell(self, name: str, cell: str, problem: str) -> TableError:
-        row = self._column(name).index(cell)
+    def _bad_cell(self, name: str, column: list[str], cell: str, problem: str) -> TableError:
+        row = column.index(cell)
         return TableError(f"{self.place(row)}: {name} {cell[:80]!r} {problem}.")
 
 

@@ -21,6 +21,9 @@ _TIME_OF_DAY = re.compile(
 )
 _NUMERIC_DATE = re.compile(r"(\d{1,4})[-/.:] ?(\d{1,2})[-/.:] ?(\d{1,4})\.?")
 _LONGEST_CELL = 80
+# The years 1982 to 2064.
+_DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")
+_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,27 @@ def to_times(
     has_date, has_time = np.array(known, bool).T if known else np.ones((2, len(stamps)), bool)
     unix_s[~(has_date | has_time)] = np.nan
     return Times(unix_s, offset_s, has_offset, has_time, has_date)
+
+
+def without_day_numbers(cells: list[str]) -> list[str]:
+    """A spreadsheet that loses a column's format writes each time as days since 1900."""
+    if not all(_DAY_NUMBER.fullmatch(cell) for cell in cells if cell):
+        return cells
+    stamps = (
+        _DAY_ZERO + timedelta(seconds=round(float(cell.replace(",", ".") or 0) * 86_400))
+        for cell in cells
+    )
+    with_times = not all(cell.isdigit() for cell in cells if cell)
+    length = len("2000-01-01T00:00:00" if with_times else "2000-01-01")
+    return [cell and stamp.isoformat()[:length] for cell, stamp in zip(cells, stamps, strict=True)]
+
+
+def with_dates(cells: list[str], dates: list[str]) -> list[str]:
+    """Join each bare time of day to the date from another column."""
+    return [
+        f"{day.removesuffix('T00:00:00')} {cell}" if ":" in cell.strip()[:3] else cell
+        for day, cell in zip(without_day_numbers(dates), cells, strict=True)
+    ]
 
 
 def day_comes_first(cells: Sequence[str]) -> bool | None:

@@ -43,7 +43,7 @@ CAMERAS = {
     "10 frames at 1.5 fps, 8 visits": Camera(1 / 1.5, (10, 10), visits=8),
     "10 frames at 1.6 fps, a fifth deleted": Camera(1 / 1.6, (10, 10), kept_share=0.8),
     "4 to 15 frames at 1.7 fps, retriggers": Camera(1 / 1.7, (4, 15)),
-    "4 to 15 frames at 2 fps": Camera(0.5, (4, 15), most_bursts=1, visits=10),
+    "4 to 15 frames at 2 fps, 10 visits": Camera(0.5, (4, 15), most_bursts=1, visits=10),
     "one burst of 12 at 1.7 fps": Camera(1 / 1.7, (12, 12), most_bursts=1, visits=1),
     "one burst of 40 at 1.5 fps": Camera(1 / 1.5, (40, 40), most_bursts=1, visits=1),
     "3 frames at 0.55 fps, jitter": Camera(1.8, (3, 3), (4.0, 9.0), jitter_s=0.2),

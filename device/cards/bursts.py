@@ -42,9 +42,9 @@ class _Chain:
 
 def time_stamped(streams: Sequence[list[Shot]], fps: float | None) -> list[Shot]:
     """One camera's stamped stills, in the same order. `burst` is 1 where a burst starts."""
-    stamps_s = [shot.time_s for stream in streams for shot in stream]
+    fractions = [round(shot.time_s % 1, 3) for stream in streams for shot in stream]
     # Some cameras write the same fraction of a second in every file.
-    if len({round(stamp_s % 1, 3) for stamp_s in stamps_s}) > 1:
+    if len(set(fractions)) > 1 and sum(map(bool, fractions)) >= len(fractions) / 4:
         return [shot for stream in streams for shot in _time_exact(stream)]
     chains = [chain for stream in streams for chain in _chains(stream)]
     return [shot for part in _parts(chains) for shot in _time_whole_seconds(part, fps)]

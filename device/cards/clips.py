@@ -14,6 +14,7 @@ _PLAUSIBLE_RATES_HZ = (0.9, 121.0)
 _UNDATED_GAP_S = 3600
 _VIDEO_DELAY_S = 1
 _ZONE_STEP_S = 900
+_SHARE_WITH_STILLS = 0.8
 
 
 def date_from_stills(shots: Sequence[Shot]) -> list[Shot]:
@@ -24,18 +25,19 @@ def date_from_stills(shots: Sequence[Shot]) -> list[Shot]:
     if not any(shot.header.video for shot in shots):
         return list(shots)
     stills = {
-        (shot.media.folder, shot.media.numbering()[1]): shot.header
+        (shot.media.folder, *shot.media.numbering()): shot.header.stamp_s
         for shot in shots
-        if shot.header.video is None and shot.header.stamp_s is not None
+        if shot.header.video is None
     }
+    videos = [at for at, shot in enumerate(shots) if shot.header.video]
     still_s = {}
-    for at, shot in enumerate(shots):
-        if shot.header.video and (number := shot.media.numbering()[1]) is not None:
-            still = stills.get((shot.media.folder, number)) or stills.get(
-                (shot.media.folder, number - 1)
-            )
-            if still and still.stamp_s is not None:
-                still_s[at] = still.stamp_s
+    for at in videos:
+        folder, (series, number) = shots[at].media.folder, shots[at].media.numbering()
+        numbers = (None,) if number is None else (number, number - 1)
+        if found_s := [stamp_s for n in numbers if (stamp_s := stills.get((folder, series, n)))]:
+            still_s[at] = found_s[0]
+    if len(still_s) < _SHARE_WITH_STILLS * len(videos):
+        return list(shots)
     lags_s = [
         stamp_s - own_s for at, stamp_s in still_s.items() if (own_s := shots[at].header.stamp_s)
     ]

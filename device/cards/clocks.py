@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
@@ -24,6 +24,7 @@ _RESET_JUMP_S = 300 * _DAY_S
 _YEAR_2000_S = 946_684_800
 # With more jumps than this, the names are not in the order of recording.
 _MOST_JUMPS = 5
+_LEAST_ROLLOVER_LEAP = 100
 _REMEDY = "Give one true time with --clock FILE=TIME."
 
 
@@ -57,11 +58,8 @@ def date_shots(
     _doubt_half_days(epochs)
     offset_s = _fixed_offset_s(epochs, zone, known, notices)
     _correct(epochs, known, zone or UTC, offset_s)
-    notices += [
-        f"{epoch.doubt} Its times stay out of activity. {_REMEDY}"
-        for epoch in epochs
-        if epoch.doubt
-    ]
+    doubts = [epoch.doubt for epoch in epochs if epoch.doubt][:_MOST_JUMPS]
+    notices += [f"{doubt} Those times stay out of activity. {_REMEDY}" for doubt in doubts]
     return [shot for epoch in epochs for shot in _dated(epoch, offset_s)]
 
 
@@ -96,16 +94,27 @@ def _breaks(shots: list[Shot]) -> list[tuple[int, Shot, Shot]]:
 
 def _unrolled(shots: list[Shot]) -> list[Shot]:
     """Undoes the sorting of IMG_0001 before the IMG_9999 that it followed."""
-    for index, before, shot in _breaks(shots)[:1]:
-        last, number = before.media.numbering()[1], shot.media.numbering()[1]
-        leaps = last is not None and number is not None and number - last > 100
-        if leaps and not _breaks(rotated := shots[index:] + shots[:index]):
-            return rotated
+    first_s = _steady_s(shots[0])
+    if not 0 <= first_s - _steady_s(shots[-1]) < _RESET_JUMP_S:
+        return shots
+    numbers = [shot.media.numbering()[1] or 0 for shot in shots]
+    for index, (last, number) in enumerate(pairwise(numbers), start=1):
+        if number - last > _LEAST_ROLLOVER_LEAP and _steady_s(shots[index]) <= first_s:
+            return shots if _on_new_year(shots[index]) else shots[index:] + shots[:index]
     return shots
 
 
+def _without_false_fractions(shots: list[Shot]) -> list[Shot]:
+    """Fractions of a second that often run backwards come from some counter, not the clock."""
+    steps_s = [b - a for a, b in pairwise(map(_wall_s, shots)) if a // 1 == b // 1]
+    if sum(step_s < 0 for step_s in steps_s) <= max(1, len(steps_s) / 5):
+        return shots
+    return [replace(s, header=replace(s.header, stamp_s=_wall_s(s) // 1)) for s in shots]
+
+
 def _epochs(shots: list[Shot]) -> list[_Epoch]:
-    shots = _unrolled(shots)
+    folders = (list(group) for _, group in groupby(shots, lambda shot: shot.media.folder))
+    shots = _without_false_fractions([shot for folder in folders for shot in _unrolled(folder)])
     breaks = _breaks(shots)
     if len(breaks) > _MOST_JUMPS + len(shots) // 200 or shots[0].media.numbering()[1] is None:
         breaks = []

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from device.cards.card import Card
+from device.cards.labels import exclusion_for
 from device.cards.media import Shot
 from device.cards.names import is_generic
 from wildspeed.errors import WildspeedError
@@ -24,10 +25,6 @@ _NEVER_S = 1e11
 Span = tuple[float, float, Exclusion]
 
 
-def first_shot(card: Card) -> Shot:
-    return min(card.shots(), key=lambda shot: shot.burst)
-
-
 def deployment_name(card: Card, path: Path) -> str:
     """The folder's name. One that many cards share gains the card's first date and a mark."""
     place = path.resolve()
@@ -35,8 +32,8 @@ def deployment_name(card: Card, path: Path) -> str:
     own = own.encode(errors="replace").decode()
     if not (is_generic(own) or os.path.ismount(place)) or not card.streams:
         return own or "card"
-    first = first_shot(card)
-    day = None if first.stamp_s is None else first.header.stamp_s
+    first = min(card.shots(), key=lambda shot: shot.burst)
+    day = first.header.stamp_s
     dated = "" if day is None else f"{date_from_unix(day, 0):%Y%m%d}-"
     return f"{own or 'card'}-{dated}{first.key[:6]}"
 
@@ -51,22 +48,24 @@ class Period:
     @classmethod
     def of(cls, card: Card, start: date | None, end: date | None, zone: tzinfo | None) -> "Period":
         """A bare date means the end of that day's first visit, or the start of its last."""
-        dated = sorted(_believed(card), key=_start_s)
-        if not dated:
+        if start is None and end is None:
             return cls()
-        zone = zone or timezone(timedelta(seconds=dated[0].clock.utc_offset_s))
-        pauses = [(a, b) for a, b in pairwise(dated) if _start_s(b) - _end_s(a) > _QUIET_S]
+        visits = _visits(card)
+        if not visits:
+            card.notices.append("No file has a trusted time, so the start and end are not used.")
+            return cls()
+        first, last = visits[0], visits[-1]
+        zone = zone or timezone(timedelta(seconds=first[0].clock.utc_offset_s))
         start_s, end_s = (None if day is None else _unix_s(day, zone) for day in (start, end))
-        if start_s is not None and not isinstance(start, datetime):
-            first_visit_s = _end_s(pauses[0][0] if pauses else dated[-1]) + 1
-            start_s = first_visit_s if 0 <= _start_s(dated[0]) - start_s < _DAY_S else start_s
-        if end_s is not None and not isinstance(end, datetime):
-            last_visit_s = _start_s(pauses[-1][1]) - 1 if pauses else _NEVER_S
-            end_s = last_visit_s if 0 <= last_visit_s - end_s < _DAY_S else end_s + _DAY_S
+        if start_s is not None and _is_keepers(first, start, start_s):
+            start_s = first[-1].true_end_s + 1
+        if end_s is not None and last is not first and _is_keepers(last, end, end_s):
+            end_s = last[0].true_start_s - 1
+        elif end_s is not None and not isinstance(end, datetime):
+            end_s += _DAY_S
         if start_s is not None and end_s is not None and end_s < start_s:
-            raise WildspeedError(
-                f"{card.root} ends ({end}) before it starts ({start}). Correct them."
-            )
+            raise WildspeedError(f"{card.root} ends ({end}) before it starts ({start}). Swap them.")
+        _check_ending(visits, end_s, card.notices)
         return cls(start_s, end_s)
 
     def excluded(self) -> list[Span]:
@@ -92,8 +91,8 @@ def card_effort(card: Card, name: str, period: Period) -> list[Effort]:
         spells = {None: spells[None]}
     efforts = []
     for epoch, shots in spells.items():
-        first = min(shots, key=_start_s)
-        start_s, end_s = _start_s(first), max(map(_end_s, shots))
+        first = min(shots, key=lambda shot: shot.true_start_s)
+        start_s, end_s = first.true_start_s, max(shot.true_end_s for shot in shots)
         if epoch is None:
             start_s = start_s if period.start_s is None else period.start_s
             end_s = end_s if period.end_s is None else period.end_s
@@ -110,17 +109,31 @@ def card_effort(card: Card, name: str, period: Period) -> list[Effort]:
     return efforts
 
 
-def _believed(card: Card) -> list[Shot]:
-    shots = card.shots()
-    return [s for s in shots if s.stamp_s is not None and s.clock.trusted and not s.time_lapse]
+def _visits(card: Card) -> list[list[Shot]]:
+    believed = (shot for shot in card.shots() if shot.stamp_s is not None and shot.clock.trusted)
+    visits: list[list[Shot]] = []
+    for shot in sorted(believed, key=lambda shot: shot.true_start_s):
+        if not visits or shot.true_start_s - visits[-1][-1].true_end_s > _QUIET_S:
+            visits.append([])
+        visits[-1].append(shot)
+    return visits
 
 
-def _start_s(shot: Shot) -> float:
-    return shot.time_s + shot.clock.correction_s
+def _is_keepers(visit: list[Shot], day: date | None, midnight_s: float) -> bool:
+    on_that_day = 0 <= visit[0].true_start_s - midnight_s < _DAY_S
+    shows_wildlife = any(shot.label and not exclusion_for(shot.label) for shot in visit)
+    return on_that_day and not isinstance(day, datetime) and not shows_wildlife
 
 
-def _end_s(shot: Shot) -> float:
-    return shot.end_s + shot.clock.correction_s
+def _check_ending(visits: list[list[Shot]], end_s: float | None, notices: list[str]) -> None:
+    """Days on a flat battery would count as days without animals."""
+    silence_s = 0.0 if end_s is None else end_s - visits[-1][-1].true_end_s
+    pauses_s = [b[0].true_start_s - a[-1].true_end_s for a, b in pairwise(visits)]
+    if silence_s > 2 * max([_DAY_S, *pauses_s]):
+        notices.append(
+            f"The last picture is {silence_s / _DAY_S:.0f} days before the stated end. "
+            "If the camera had stopped, give that day as the end."
+        )
 
 
 def _unix_s(day: date, zone: tzinfo) -> float:

@@ -15,6 +15,7 @@ from wildspeed.records import Clock, Exclusion, Label, Timing
 MAX_PIXELS = 120_000_000
 MAX_SIDE_PX = 30_000
 MIN_SIDE_PX = 32
+MAX_ASPECT = 8
 
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,18})[^0-9]*", re.DOTALL)
 
@@ -147,6 +148,14 @@ class Shot(Struct, frozen=True, kw_only=True):
         return self.time_s + (video.duration_s * self.time_scale if video else 0.0)
 
     @property
+    def true_start_s(self) -> float:
+        return self.time_s + self.clock.correction_s
+
+    @property
+    def true_end_s(self) -> float:
+        return self.end_s + self.clock.correction_s
+
+    @property
     def frame_count(self) -> int:
         video = self.header.video
         return max(1, round(video.duration_s * video.rate_hz)) if video else 1
@@ -163,5 +172,5 @@ def check_size(width: int, height: int) -> None:
             f"it claims {width}x{height} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels"
             f" and {MAX_SIDE_PX:,} a side",
         )
-    if min(width, height) < MIN_SIDE_PX:
+    if min(width, height) < max(MIN_SIDE_PX, max(width, height) / MAX_ASPECT):
         raise BadFileError(FileStatus.TOO_SMALL, f"it is only {width}x{height} pixels")

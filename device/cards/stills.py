@@ -37,7 +37,8 @@ _TIME_TAGS = (
 )
 _STAMP = re.compile(r"(\d{4})\D(\d\d?)\D(\d\d?)\D+(\d\d?)\D ?(\d\d?)\D ?(\d\d?)(?:\.(\d+))?(.*)")
 _OFFSET = re.compile(r"([+-])(0\d|1[0-4]):?([0-5]\d)")
-_LAST_YEAR = 2200
+_YEARS = range(1900, 2200)
+_NO_FLASH = 0x20
 _JPEG_START = b"\xff\xd8"
 _PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error)
 
@@ -50,7 +51,9 @@ def read_header(path: Path) -> Header:
         mark = fingerprint(stream, stream.tell())
         tags = _tags(image)
         keywords = xmp_keywords(image.info.get("xmp", b"")) or iptc_keywords(image)
-    orientation = tags[_Tag.Orientation] if tags.get(_Tag.Orientation) in range(1, 9) else 1
+    # Pillow turns a TIFF upright by itself.
+    is_turned = tags.get(_Tag.Orientation) in range(2, 9) and image.format != "TIFF"
+    orientation = int(tags[_Tag.Orientation]) if is_turned else 1
     stamp_s, utc_offset_s = _stamp(tags)
     comment = image.info.get("comment")
     trigger = read_trigger(
@@ -60,12 +63,12 @@ def read_header(path: Path) -> Header:
     )
     flash = tags.get(_Tag.Flash)
     # Of the makes that we know, only Reconyx reports its illuminator as a flash.
-    knows_light = trigger.event is not None and isinstance(flash, int)
+    knows_light = trigger.event is not None and isinstance(flash, int) and not flash & _NO_FLASH
     names = (_text(tags.get(tag)) for tag in (_Tag.Make, _Tag.Model, _Tag.BodySerialNumber))
     return Header(
         fingerprint=mark,
         size_px=upright_size(image.size, orientation),
-        orientation=int(orientation),
+        orientation=orientation,
         camera=" ".join(filter(None, names)),
         stamp_s=stamp_s,
         utc_offset_s=utc_offset_s,
@@ -130,7 +133,7 @@ def _text(value: object) -> str:
 def _stamp(tags: dict[int, Any]) -> tuple[float | None, int | None]:
     for time_tag, fraction_tag, offset_tag in _TIME_TAGS:
         match = _STAMP.match(_text(tags.get(time_tag)))
-        if match is None or int(match[1]) > _LAST_YEAR or int(match[1]) < 1900:
+        if match is None or int(match[1]) not in _YEARS:
             continue
         try:
             year, month, day, hour, minute, second = map(int, match.groups()[:6])

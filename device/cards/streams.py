@@ -28,12 +28,10 @@ def make_streams(shots: Sequence[Shot], fps: float | None, notices: list[str]) -
         header, clock = shot.header, shot.clock
         kind = header.video is None, shot.stamp_s is None
         views[header.camera, header.size_px, kind, shot.epoch, clock.correction_s].append(shot)
-    streams = [stream for view in views.values() for stream in _by_camera(view)]
-    if (
-        sum(stream[0].header.video is None for stream in streams)
-        > sum(view[0].header.video is None for view in views.values())
-        or len({shot.header.camera for shot in shots} - {""}) > 1
-    ):
+    by_view = [_by_camera(view) for view in views.values()]
+    streams = [stream for cameras in by_view for stream in cameras]
+    makes = {shot.header.camera for shot in shots} - {""}
+    if len(makes) > 1 or len(streams) > len(by_view):
         notices.append(
             "These folders seem to hold more than one camera, and are taken as one deployment. "
             "List each camera's folder in a deployments table."
@@ -48,10 +46,10 @@ def _by_camera(shots: list[Shot]) -> list[Stream]:
     if shots[0].stamp_s is None:
         return [shots]
     folders: dict[str, Stream] = defaultdict(list)
-    for shot in sorted(shots, key=lambda shot: shot.time_s):
+    for shot in sorted(shots, key=_taken):
         folders[camera_folder(shot.media)].append(shot)
     if len(folders) > 1:
-        merged = sorted(shots, key=lambda shot: (shot.time_s, _number(shot)))
+        merged = sorted(shots, key=lambda shot: (_taken(shot), _number(shot)))
         onward = [
             _number(shot) > _number(before)
             for before, shot in pairwise(merged)
@@ -67,6 +65,10 @@ def _by_camera(shots: list[Shot]) -> list[Stream]:
         else:
             free += folder
     return streams
+
+
+def _taken(shot: Shot) -> tuple[float, int, int]:
+    return shot.time_s, shot.header.trigger.event or 0, shot.header.trigger.sequence or 0
 
 
 def _number(shot: Shot) -> int:
@@ -133,7 +135,7 @@ def _bursts(stream: Stream) -> Iterator[list[Shot]]:
 
 
 def _moment(shot: Shot) -> tuple[bool, float]:
-    return shot.stamp_s is None, shot.time_s + shot.clock.correction_s
+    return shot.stamp_s is None, shot.true_start_s
 
 
 def _numbered(streams: Iterable[Stream]) -> list[Stream]:
@@ -157,5 +159,5 @@ def _same_trigger(before: Shot, shot: Shot) -> bool:
         (before.header.video is None) != (shot.header.video is None)
         and None not in (before.stamp_s, shot.stamp_s)
         and not (before.time_lapse or shot.time_lapse)
-        and shot.time_s - before.end_s <= SAME_TRIGGER_S
+        and shot.true_start_s - before.true_end_s <= SAME_TRIGGER_S
     )

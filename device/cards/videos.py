@@ -27,6 +27,7 @@ _FORMATS = "avi,mov,matroska,mpegts,mpeg,asf,h264,hevc,mjpeg,m4v"
 _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
 _PLAUSIBLE_YEARS = range(1971, 2200)
 _ASSUMED_RATE_HZ = 25.0
+_LONGEST_FRAME_S = 86_400
 
 
 @contextmanager
@@ -81,10 +82,8 @@ def read_greys(path: Path, header: Header) -> Iterator[tuple[int, float, Image]]
             for frame in frames:
                 stated_s = _stated_time_s(frame, container)
                 first_s = stated_s if first_s is None else first_s
-                if stated_s is not None and first_s is not None and stated_s - first_s > time_s:
-                    time_s = stated_s - first_s
-                else:
-                    time_s += step_s
+                gap_s = 0.0 if stated_s is None or first_s is None else stated_s - first_s - time_s
+                time_s += gap_s if 0 < gap_s < _LONGEST_FRAME_S else step_s
                 if frame.is_corrupt:
                     damaged = True
                 else:

@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -17,13 +16,11 @@ from calibration.model import Calibration
 from device.cards import Card
 from device.cards.deployments import Span
 from device.cards.media import Shot
+from device.replay.past import LEAST_GAP_S, Memory, Past
 from wildspeed import __version__
 
-# Well over the longest pause within a passage.
-LEAST_GAP_S = 60.0
-_LEAST_FRAMES = 80
+_LEAST_FRAMES, _ENOUGH_FRAMES = 80, 160
 _MEAN_FURTHER_FRAMES = 40
-_WARMING_VISITS = 3  # by day, and as many by night
 
 _Placed = tuple[int, Shot]  # with the number of its stream
 
@@ -32,10 +29,9 @@ _Placed = tuple[int, Shot]  # with the number of its stream
 class Part:
     """A chunk's share of one stream."""
 
-    # One shot from each of a few earlier visits, seen only for its background.
-    warming: list[Shot]
     shots: list[Shot]
     calibration: Calibration | None
+    past: Past
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,10 @@ class Chunk:
     @cached_property
     def name(self) -> str:
         """Its first shot's key, then a digest of everything that its results depend on."""
-        parts = [(p.warming, p.shots, p.calibration and p.calibration.id) for p in self.parts]
+        parts = [
+            (part.shots, part.calibration and part.calibration.id, part.past.summary())
+            for part in self.parts
+        ]
         inputs = msgspec.msgpack.encode(
             (__version__, self.prefix, self.deployment, parts, self.excluded)
         )
@@ -73,25 +72,20 @@ def split_card(
     excluded: list[Span],
 ) -> Iterator[Chunk]:
     """`calibrations` has one for each of the card's streams."""
-    warming: dict[int, list[Shot]] = defaultdict(list)
+    # A break in the clock starts a new stream, but not a new view.
+    views = [(stream[0].header.size_px, stream[0].header.video is None) for stream in card.streams]
+    pairs = zip(views, calibrations, strict=True)
+    memories = {view: Memory(card.root, calibration) for view, calibration in pairs}
     for timeline in _timelines(card):
         for piece in _pieces(timeline):
             shares = defaultdict(list)
             for stream, shot in piece:
                 shares[stream].append(shot)
-            parts = [Part(warming[n], shots, calibrations[n]) for n, shots in shares.items()]
+            parts = [
+                Part(shots, calibrations[stream], memories[views[stream]].before(shots))
+                for stream, shots in shares.items()
+            ]
             yield Chunk(card.root.absolute(), prefix, deployment, parts, _touching(excluded, piece))
-            for stream, shots in shares.items():
-                warming[stream] = _last_of_visits(warming[stream] + shots)
-
-
-def _last_of_visits(shots: list[Shot]) -> list[Shot]:
-    """A visit's last shot is the likeliest to be empty."""
-    ends = [a for a, b in pairwise(shots) if b.time_s - a.end_s >= LEAST_GAP_S] + shots[-1:]
-    by_light = ([s for s in ends if bool(s.header.infrared) == night] for night in (False, True))
-    return sorted(
-        (s for group in by_light for s in group[-_WARMING_VISITS:]), key=lambda s: s.time_s
-    )
 
 
 def _timelines(card: Card) -> Iterator[list[_Placed]]:
@@ -112,19 +106,22 @@ def _pieces(timeline: list[_Placed]) -> Iterator[list[_Placed]]:
     """Cuts by lots drawn from the files' keys, so a changed file moves only the nearest cuts."""
     piece: list[_Placed] = []
     frames = since_gap = 0
+    end_s = timeline[0][1].true_end_s
     for stream, shot in timeline:
-        if piece and shot.time_s - piece[-1][1].end_s >= LEAST_GAP_S:
-            if frames >= _LEAST_FRAMES and int(shot.key, 16) % _MEAN_FURTHER_FRAMES < since_gap:
+        if shot.true_start_s - end_s >= LEAST_GAP_S:
+            is_drawn = int(shot.key, 16) % _MEAN_FURTHER_FRAMES < since_gap
+            if frames >= (_LEAST_FRAMES if is_drawn else _ENOUGH_FRAMES):
                 yield piece
                 piece, frames = [], 0
             since_gap = 0
         piece.append((stream, shot))
+        end_s = max(end_s, shot.true_end_s)
         frames += shot.frame_count
         since_gap += shot.frame_count
     yield piece
 
 
 def _touching(spans: list[Span], piece: list[_Placed]) -> list[Span]:
-    from_s = min(shot.time_s + shot.clock.correction_s for _, shot in piece)
-    to_s = max(shot.end_s + shot.clock.correction_s for _, shot in piece)
+    from_s = min(shot.true_start_s for _, shot in piece)
+    to_s = max(shot.true_end_s for _, shot in piece)
     return [span for span in spans if span[0] <= to_s and from_s <= span[1]]

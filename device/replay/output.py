@@ -81,6 +81,11 @@ class Output:
             self._notes_path(name).unlink(missing_ok=True)
         write_whole(segment, lines)
 
+    def add(self, name: str, records: Iterable[Record]) -> None:
+        """A segment that is quicker to write again than to check."""
+        self._segments.append(name)
+        self._folder.write(name, records)
+
     def records(self) -> Iterator[Record]:
         for name in self._segments:
             yield from read_segment(self._folder.segment_path(name))

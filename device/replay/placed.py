@@ -90,6 +90,11 @@ def _sequences(path: Path, card: Card) -> dict[str, list[_Click]]:
             absent.append(names[row])
     if not sequences:
         raise TableError(f"{path} places no animal in a picture of {card.root}. Check both paths.")
+    if unplaced := len(stills) - len(shots):
+        card.notices.append(
+            f"Only the positions in {path.name} are used, and it does not name {unplaced:,} of "
+            "the pictures. Animals that are only in those are not counted."
+        )
     if absent:
         card.notices.append(
             f"{len(absent):,} positions in {path.name} are left out, as their pictures, such as "

@@ -1,7 +1,7 @@
 """Reads one deployment's card, labels and calibration, and lays out the work that it needs."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -24,7 +24,7 @@ from device.replay.placed import placed_encounters
 from device.replay.plans import Plan
 from device.replay.saved import saved_folder, saved_records
 from wildspeed.errors import CalibrationError, MediaError
-from wildspeed.records import Record, stable_id
+from wildspeed.records import Passage, Record, stable_id
 from wildspeed.records.folder import RecordFolder
 
 
@@ -37,8 +37,8 @@ class Prepared:
     # Stands for this card wherever it is copied.
     key: str
     # Those that need no tracking.
-    records: list[Record]
-    chunks: list[Chunk]
+    records: Iterable[Record]
+    chunks: Iterable[Chunk]
 
 
 def read_verdicts(source: str) -> Verdicts:
@@ -73,7 +73,7 @@ def prepare(plan: Plan, mapper: Mapper, verdicts: Callable[[str], Verdicts]) -> 
         for encounter in placed_encounters(plan.tracks, card, calibrations, name):
             records += finished(encounter, prefix, period.excluded())
     chunks = [] if plan.tracks else split_card(card, calibrations, prefix, name, period.excluded())
-    return Prepared(name, prefix, card, next(card.shots()).key, records, list(chunks))
+    return Prepared(name, prefix, card, next(card.shots()).key, records, chunks)
 
 
 def _prepare_saved(
@@ -82,17 +82,17 @@ def _prepare_saved(
     # The pictures are only listed, so doubts about their times do not matter.
     card.notices.clear()
     prefix = _prefix(plan, card)
-    records = list(saved_records(saved, card, calibration, prefix))
+    tracks = (record.track for record in saved.records([]) if isinstance(record, Passage))
+    if calibration and (track := next(filter(None, tracks), None)):
+        calibration.for_size(track.size_px)
+    records = saved_records(saved, card, calibration, prefix)
     key = stable_id(*(record.id for record in islice(saved.records([]), 1)))
     return Prepared(name, prefix, card, key, records, [])
 
 
 def _prefix(plan: Plan, card: Card) -> str:
-    folder = (
-        Path(plan.folder, card.root.relative_to(plan.path))
-        if plan.path.is_dir()
-        else Path(plan.folder).parent
-    )
+    folder = Path(plan.folder)
+    folder = folder / card.root.relative_to(plan.path) if plan.path.is_dir() else folder.parent
     return "" if folder == Path() else f"{folder.as_posix()}/"
 
 

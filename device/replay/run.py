@@ -9,8 +9,6 @@ from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 
-import msgspec
-
 from device.cards.files import list_files
 from device.replay.chunks import Chunk
 from device.replay.listing import MEDIA_COLUMNS, MediaList, write_table
@@ -23,7 +21,7 @@ from device.replay.saved import saved_folder
 from device.replay.summary import Summary
 from device.replay.tracking import Tracked, track_chunk
 from device.replay.workers import Workers, open_workers
-from wildspeed.errors import WildspeedError
+from wildspeed.errors import MediaError, WildspeedError
 from wildspeed.files import write_whole
 from wildspeed.records import Passage, stable_id
 from wildspeed.records.unit_file import UnitFile, read_unit_file
@@ -105,9 +103,13 @@ def _size_bytes(plans: list[Plan]) -> int:
 def _prepared(plans: list[Plan], workers: Workers, summary: Summary) -> Iterator[Prepared]:
     """One bad deployment does not stop a survey."""
     verdicts = lru_cache(maxsize=4)(read_verdicts)
+    names: dict[str, str] = {}
     for plan in plans:
         try:
-            yield prepare(plan, workers.map, verdicts)
+            prepared = prepare(plan, workers.map, verdicts)
+            if (twin := names.setdefault(prepared.key, prepared.name)) != prepared.name:
+                raise MediaError(f"{plan.path} holds the same pictures as {twin}. Delete one row.")
+            yield prepared
         except (WildspeedError, OSError) as error:
             if len(summary.failures) + 1 == len(plans):
                 raise
@@ -123,14 +125,12 @@ def _unfinished(
     progress: Progress,
 ) -> Iterator[Chunk]:
     for prepared in deployments:
+        output.claim([prepared.key, *(shot.key for shot in prepared.card.shots())])
+        output.add(f"{prepared.key}-{stable_id(prepared.name)}", prepared.records)
         for notice in prepared.card.notices:
             logger.warning("%s%s", f"{prepared.name}: " if prepared.prefix else "", notice)
         summary.add_card(prepared)
         media.add(prepared)
-        output.claim([prepared.key, *(shot.key for shot in prepared.card.shots())])
-        name = f"{prepared.key}-{stable_id(prepared.name)}"
-        output.expect(name)
-        output.save(name, msgspec.json.Encoder().encode_lines(prepared.records), {})
         for chunk in prepared.chunks:
             if output.expect(chunk.name):
                 progress.skip(chunk.size_bytes)

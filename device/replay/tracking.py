@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import cv2
 import msgspec
@@ -11,6 +10,7 @@ from device.cards.decoding import decode
 from device.cards.media import Problem
 from device.replay.chunks import Chunk, Part
 from device.replay.encounters import Encounter, finished, one_per_trigger
+from device.replay.past import first_frames
 from device.replay.pictures import RecentFrames
 from device.tracking import Pipeline
 from wildspeed.records import Passage
@@ -55,9 +55,8 @@ def _track(
     def encounters(passages: list[Passage]) -> Iterator[Encounter]:
         return (Encounter.among(part.shots, one, recent.thumbnail(one)) for one in passages)
 
-    for shot in part.warming:
-        for frame in islice(decode(chunk.root, [shot], {}), 1):
-            pipeline.push(replace(frame, time_lapse=True, label=None))
+    for frame in first_frames(chunk.root, part.past.warming):
+        pipeline.push(replace(frame, time_lapse=True, label=None))
     for frame in decode(chunk.root, part.shots, problems, threads):
         recent.add(frame)
         yield from encounters(pipeline.push(frame))

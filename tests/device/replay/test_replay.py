@@ -1,0 +1,235 @@
+import json
+import re
+import shutil
+from datetime import timedelta
+
+import cv2
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from calibration.model import save_calibration
+from tests.device.cards.making import (
+    NOON,
+    SPEED_M_S,
+    calibration,
+    picture,
+    write_still,
+    write_video,
+    write_visits,
+    xmp,
+)
+from tests.device.replay.running import column, replay, rows, speeds
+from tests.services import serving
+from wildspeed.records import Passage
+from wildspeed.records.folder import RecordFolder
+
+
+def test_a_card_gives_speeds_and_its_four_outputs(card, cal, tmp_path):
+    before = {path: path.stat().st_mtime_ns for path in [card, *card.iterdir()]}
+    replay(card, tmp_path, "--calibration", cal, "--timezone", "Europe/London")
+
+    assert speeds(tmp_path) == pytest.approx([SPEED_M_S] * 3, rel=0.05)
+    assert column(tmp_path, "start")[0] == "2024-05-01T12:00:00+01:00"
+    assert set(column(tmp_path, "deployment")) == {"oak"}
+    assert column(tmp_path, "file", "positions") == column(tmp_path, "file", "media")
+    assert column(tmp_path, "burst", "media") == [str(1 + n // 6) for n in range(18)]
+    assert list(rows(tmp_path, "media")[0])[:5] == [
+        "file",
+        "time",
+        "time_source",
+        "burst",
+        "status",
+    ]
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert report.count("data:image/jpeg") == 3 and "http" not in re.sub(r'"data:[^"]*', "", report)
+    kinds = [type(record).__name__ for record in RecordFolder.open(tmp_path).records()]
+    assert sorted(kinds) == [
+        "CalibrationRecord",
+        "Deployment",
+        "Effort",
+        *sorted(["Passage", "Thumbnail"] * 3),
+    ]
+    assert before == {path: path.stat().st_mtime_ns for path in [card, *card.iterdir()]}
+
+
+def test_with_no_calibration_there_are_tracks_and_no_speeds(card, tmp_path):
+    replay(card, tmp_path)
+    assert column(tmp_path, "status") == ["no_calibration"] * 3
+    assert all(row["u"] and not row["x_m"] for row in rows(tmp_path, "positions"))
+
+
+def test_undated_stills_have_a_speed_only_at_a_stated_rate(cal, tmp_path):
+    card = write_visits(tmp_path / "frames", 1, dated=False)
+    replay(card, tmp_path / "out", "--calibration", cal)
+    assert column(tmp_path / "out", "status") == ["no_timing"]
+    replay(card, tmp_path / "out", "--calibration", cal, "--fps", 1 / 0.6)
+    assert speeds(tmp_path / "out") == pytest.approx([SPEED_M_S], rel=0.05)
+    assert column(tmp_path / "out", "start") == [""]
+
+
+def test_a_corrupt_picture_is_named_and_the_rest_goes_on(card, cal, tmp_path, caplog):
+    copy = shutil.copytree(card, tmp_path / "oak")
+    (copy / "IMG_0003.JPG").write_bytes((card / "IMG_0003.JPG").read_bytes()[:5000])
+    for _ in ("first", "resumed"):
+        caplog.clear()
+        replay(copy, tmp_path / "out", "--calibration", cal)
+        assert "IMG_0003.JPG is truncated" in caplog.text
+        assert (
+            column(tmp_path / "out", "status", "media") == ["ok"] * 2 + ["truncated"] + ["ok"] * 15
+        )
+    assert speeds(tmp_path / "out") == pytest.approx([SPEED_M_S] * 3, rel=0.05)
+    assert "IMG_0003.JPG" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_bad_input_is_refused_before_anything_is_written(card, tmp_path):
+    save_calibration(calibration((320, 180)), tmp_path / "wide.json")
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "bad.avi").write_bytes(b"junk")
+    for path, options, cause in (
+        (tmp_path / "absent", [], "absent does not exist"),
+        (tmp_path / "empty", [], "no readable picture"),
+        (tmp_path / "bad.avi", [], "corrupt"),
+        (card, ["--calibration", tmp_path / "wide.json"], "wide.json does not fit IMG_0001.JPG"),
+        (card, ["--timezone", "Mars"], "not a time zone"),
+        (card, ["--fps", "nan"], "frames a second"),
+        (card, ["--clock", "noon"], "write 'noon' as"),
+        (card, ["--labels", tmp_path / "absent.csv"], "absent.csv"),
+        (card, ["--start", "2024-06-01", "--end", "2024-04-01"], "before it starts"),
+    ):
+        assert cause in replay(path, tmp_path / "out", *options, status=2)
+    assert not (tmp_path / "out").exists()
+    assert "the card itself" in replay(card, card, status=2)
+
+
+def test_cards_with_a_common_name_stay_apart(tmp_path):
+    names = []
+    for place, seed in (("a", 1), ("b", 2), ("copy of a", 1)):
+        replay(write_visits(tmp_path / place / "DCIM", 1, seed=seed), tmp_path / place / "out")
+        names += column(tmp_path / place / "out", "deployment")
+    assert names[0].startswith("DCIM-20240501-")
+    assert names[0] == names[2] != names[1]
+
+
+def test_a_still_and_a_video_of_one_trigger_are_one_encounter(tmp_path, caplog):
+    card, out, wide = tmp_path / "oak", tmp_path / "out", (320, 180)
+    for trigger in range(3):
+        taken = NOON + timedelta(minutes=10 * trigger)
+        write_still(
+            card / f"IMG_{2 * trigger}.JPG", taken, picture(0.5 * trigger - 0.6), xmp=xmp("fox")
+        )
+        write_video(
+            card / f"IMG_{2 * trigger + 1}.MP4",
+            np.arange(trigger, 30) / 10,
+            size=wide,
+            created=taken + timedelta(seconds=2),
+        )
+    save_calibration(calibration(wide), tmp_path / "cal.json")
+    replay(card, out, "--calibration", tmp_path / "cal.json")
+    assert speeds(out) == pytest.approx([SPEED_M_S] * 3, rel=0.05)
+    assert column(out, "species") == ["fox"] * 3
+    assert "does not fit IMG_0.JPG" in caplog.text
+
+
+def test_labels_and_boxes_keep_people_and_empty_frames_out(card, cal, tmp_path):
+    labels = [
+        f"IMG_{n + 1:04d}.JPG,{name}" for n, name in enumerate(["<b>fox"] * 6 + ["empty"] * 6)
+    ]
+    (tmp_path / "tags.csv").write_text("\n".join(["File,Species", *labels]))
+    images = []
+    for place in range(6):
+        u, v = calibration().project([0.3 * place - 0.8, 2.66])[0] / (320, 240)
+        box = {"category": "2", "conf": 0.95, "bbox": [u - 0.08, v - 0.1, 0.16, 0.1]}
+        images.append({"file": f"E:\\trip\\IMG_{13 + place:04d}.JPG", "detections": [box]})
+    (tmp_path / "md.json").write_text(json.dumps({"images": images}))
+    out = tmp_path / "out"
+    replay(
+        card,
+        out,
+        "--calibration",
+        cal,
+        "--labels",
+        tmp_path / "md.json",
+        "--labels",
+        tmp_path / "tags.csv",
+    )
+    assert column(out, "status") == ["ok", "false_trigger", "person"]
+    assert (rows(out)[0]["species"], rows(out)[0]["label_source"]) == ("<b>fox", "tags.csv")
+    report = (out / "report.html").read_text(encoding="utf-8")
+    assert "<b>" not in report and report.count("data:image/jpeg") == 2
+
+
+def test_placed_positions_use_the_same_path_code(card, cal, tmp_path, caplog):
+    pixels = calibration().project([(0.48 * place - 1, 3.0) for place in range(4)])
+    lines = [f"IMG_{n + 1:04d}.JPG,{u},{v},7,fox," for n, (u, v) in enumerate(pixels)]
+    others = ["IMG_0009.JPG,10,10,1,,0.2", "IMG_0999.JPG,10,10,8,fox,"]
+    table = tmp_path / "digidat.csv"
+    table.write_text("\n".join(["image_name,x,y,sequence_id,name,height", *others, *lines]))
+    replay(card, tmp_path / "out", "--calibration", cal, "--tracks", table)
+    assert speeds(tmp_path / "out") == pytest.approx([0.8], rel=0.01)
+    assert column(tmp_path / "out", "species") == ["fox"]
+    assert "IMG_0999.JPG" in caplog.text
+
+
+def test_a_units_card_keeps_its_ids_under_a_new_calibration(card, cal, tmp_path):
+    replay(card, tmp_path / "first")
+    passages = [
+        r for r in RecordFolder.open(tmp_path / "first").records() if isinstance(r, Passage)
+    ]
+    state = shutil.copytree(card, tmp_path / "pi" / "var" / "lib" / "wildspeed")
+    RecordFolder.create(state).write(
+        "boot/1", [replace(p, id=f"saved-{n}") for n, p in enumerate(passages)]
+    )
+    out = tmp_path / "out"
+    replay(tmp_path / "pi", out, "--calibration", cal)
+    assert column(out, "passage_id") == ["saved-0", "saved-1", "saved-2"]
+    assert speeds(out) == pytest.approx([SPEED_M_S] * 3, rel=0.05)
+    assert (RecordFolder.open(out).media_root / column(out, "file", "positions")[0]).is_file()
+    assert "no replay wrote" in replay(card, state, status=2)
+
+
+def test_a_knock_is_remembered_in_later_chunks(cal, tmp_path):
+    for number in range(300):
+        visit, place = divmod(number, 6)
+        rgb = picture(0.3 * place - 0.8, seed=number, y_m=2.4 + 0.13 * (visit % 5))
+        lift_px = 10 if visit >= 5 else 0
+        rgb = cv2.copyMakeBorder(rgb[lift_px:], 0, lift_px, 0, 0, cv2.BORDER_REFLECT)
+        taken = NOON + timedelta(seconds=600 * visit + 0.6 * place)
+        write_still(tmp_path / "oak" / f"{number}.jpg", taken, rgb, fractions=True)
+    replay(tmp_path / "oak", tmp_path / "out", "--calibration", cal)
+    found = speeds(tmp_path / "out")
+    assert len(list((tmp_path / "out" / "records").iterdir())) > 2
+    # Uncorrected, these would be 6% higher.
+    assert np.mean(found[-5:]) == pytest.approx(np.mean(found[:5]), rel=0.025)
+
+
+def test_the_london_hedgehog_gets_a_speed_and_a_picture(shared_data, tmp_path, wildspeed):
+    site, cal = shared_data / "london" / "S03a", tmp_path / "cal.json"
+    wildspeed(
+        "calibrate", "poles", site / "digidat.csv", "--size", "2048x1536", "--hfov", 40, "-o", cal
+    )
+    replay(site / "card", tmp_path, "--calibration", cal, "--timezone", "Europe/London")
+    [hedgehog] = [row for row in rows(tmp_path) if row["species"] == "hedgehog"]
+    assert hedgehog["status"] == "ok" and 0.2 < float(hedgehog["speed_m_s"]) < 0.7
+    assert hedgehog["start"].startswith("2017-10-17T20:50:01")
+    assert f'<figure id="{hedgehog["passage_id"]}">' in (tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_walkers_reach_the_server_exactly_once(shared_data, tmp_path, wildspeed):
+    pets, cal = shared_data / "pets", tmp_path / "cal.json"
+    wildspeed("calibrate", "points", pets / "points.csv", "--size", "768x576", "-o", cal)
+    with serving(tmp_path / "data") as server:
+        options = "--calibration", cal, "--fps", 7, "--unit", server.enrol("laptop")
+        for out in (tmp_path / "first", tmp_path / "second"):
+            replay(pets / "walkers.avi", out, *options)
+            assert sorted(row["passage_id"] for row in server.passages()) == sorted(
+                column(out, "passage_id")
+            )
+        [estimate] = server.table("/api/estimates.csv")
+    assert 0.6 < float(estimate["speed_m_s"]) < 1.3
+    assert f"{float(estimate['speed_m_s']):.3f}" in (out / "report.html").read_text(
+        encoding="utf-8"
+    )
+    assert set(column(out, "file", "positions")) == {"walkers.avi"}

@@ -1,0 +1,119 @@
+import shutil
+import subprocess
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.device.cards.making import SPEED_M_S, write_visits
+from tests.device.replay.running import column, contents, replay, speeds
+from tests.services import WILDSPEED, free_port, running, wait_for
+from wildspeed.records import Passage
+from wildspeed.records.folder import RecordFolder, is_record_folder
+
+
+@pytest.fixture(scope="module")
+def clean(long_card, cal, tmp_path_factory):
+    out = tmp_path_factory.mktemp("clean")
+    replay(long_card, out, "--calibration", cal)
+    return out
+
+
+def segments(out):
+    return {path.name: path.stat().st_ino for path in out.glob("records/[!.]*.jsonl")}
+
+
+def test_no_passage_is_cut_lost_or_doubled_between_chunks(clean):
+    assert len(segments(clean)) > 2
+    assert column(clean, "frames") == ["6"] * 50
+    assert speeds(clean) == pytest.approx([SPEED_M_S] * 50, rel=0.07)
+    assert len(set(column(clean, "passage_id"))) == 50
+
+
+def test_a_killed_replay_on_two_cores_resumes_to_the_same_output(long_card, cal, clean, tmp_path):
+    command = [*WILDSPEED, "replay", long_card, "--out", tmp_path, "--calibration", cal]
+    with running([*command, "--jobs", 2], stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: len(segments(tmp_path)) > 1)
+        workers = psutil.Process(process.pid).children()
+        process.kill()
+    wait_for(lambda: not any(map(is_alive, workers)))
+    assert not is_record_folder(tmp_path) or (tmp_path / "report.html").exists()
+    replay(long_card, tmp_path, "--calibration", cal)
+    assert contents(tmp_path) == contents(clean)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_only_damaged_and_changed_chunks_are_redone(long_card, cal, clean, tmp_path):
+    out = shutil.copytree(clean, tmp_path / "out")
+    largest = max(out.glob("records/*"), key=lambda path: path.stat().st_size)
+    largest.write_bytes(largest.read_bytes()[:-50])
+    replay(long_card, out, "--calibration", cal)
+    assert contents(out) == contents(clean)
+
+    before = segments(out)
+    (tmp_path / "tags.csv").write_text("file,species\nIMG_0009.JPG,fox\n")
+    replay(long_card, out, "--calibration", cal, "--labels", tmp_path / "tags.csv")
+    # The deployment's own records are always written again.
+    assert len(segments(out).items() & before.items()) == len(before) - 2
+    assert len(segments(out)) == len(before)
+    assert column(out, "species")[:3] == ["unlabelled", "fox", "unlabelled"]
+
+
+def test_a_new_zone_or_calibration_leaves_no_stale_record(card, cal, tmp_path):
+    replay(card, tmp_path)
+    identities = column(tmp_path, "passage_id")
+    replay(card, tmp_path, "--calibration", cal, "--timezone", "+09:00")
+    saved = [r for r in RecordFolder.open(tmp_path).records() if isinstance(r, Passage)]
+    assert [(p.id, p.status, p.clock.utc_offset_s) for p in saved] == [
+        (one, "ok", 9 * 3600) for one in identities
+    ]
+    assert not list(tmp_path.glob("earlier*"))
+
+
+def test_another_cards_results_are_set_aside_not_lost(card, tmp_path):
+    out = tmp_path / "out"
+    replay(card, out)
+    earlier = list(RecordFolder.open(out).records())
+    replay(write_visits(tmp_path / "pond", 1, seed=5), out)
+    assert column(out, "deployment") == ["pond"]
+    assert list(RecordFolder.open(out / "earlier-1").records()) == earlier
+
+
+def test_results_kept_inside_the_folder_are_not_read_as_pictures(card, tmp_path):
+    copy = shutil.copytree(card, tmp_path / "oak")
+    for _ in range(2):
+        replay(copy, copy / "results")
+        assert len(column(copy / "results", "file", "media")) == 18
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_output(long_card, cal, clean, tmp_path):
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        LocalCluster(n_workers=2, local_directory=tmp_path, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        processes = client.run(lambda: psutil.Process().pid)
+        out, address = tmp_path / "out", cluster.scheduler_address
+        command = [*WILDSPEED, "replay", long_card, "--out", out, "--calibration", cal]
+
+        def tracking():
+            busy = client.processing().items()
+            return [worker for worker, tasks in busy if any("track" in str(task) for task in tasks)]
+
+        with running([*command, "--scheduler", address], stderr=subprocess.DEVNULL) as process:
+            psutil.Process(processes[wait_for(tracking)[0]]).kill()
+            assert process.wait(170) == 0
+    assert contents(out) == contents(clean)
+
+
+def test_a_scheduler_that_is_not_there_is_named(card, tmp_path, monkeypatch):
+    monkeypatch.setattr("device.replay.workers._CONNECT_TIMEOUT_S", 0.2)
+    address = f"tcp://127.0.0.1:{free_port()}"
+    assert address in replay(card, tmp_path, "--scheduler", address, status=2)

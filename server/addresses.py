@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+import time
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
@@ -57,16 +58,21 @@ def dialled_host(listening_host: str) -> str:
     return socket.gethostname() if listening_host in ("0.0.0.0", "::") else listening_host
 
 
-def listen(host: str, port: int, option: str) -> socket.socket:
+def listen(host: str, port: int, option: str, patience_s: float = 0) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
-    except OSError as error:
-        cause = str(error.strerror).partition(" (")[0]
-        raise WildspeedError(
-            f"Cannot listen on {host}, port {port}: {cause}. "
-            f"Stop the program that uses it, or choose another with {option}."
-        ) from error
+    deadline_s = time.monotonic() + patience_s
+    while True:
+        try:
+            listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+            break
+        except OSError as error:
+            if time.monotonic() >= deadline_s:
+                cause = str(error.strerror).partition(" (")[0]
+                raise WildspeedError(
+                    f"Cannot listen on {host}, port {port}: {cause}. "
+                    f"Check the host, or choose another port with {option}."
+                ) from error
+            time.sleep(0.1)
     # Connections inherit this. Without it a small answer can wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

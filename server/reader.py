@@ -9,7 +9,6 @@ import pandas as pd
 from sqlalchemy import select
 
 from server.folder import DataFolder, is_data_folder
-from server.live.columns import LEFT_IN_STORE
 from server.live.estimating import to_survey
 from server.live.filters import Filters
 from server.live.mirror import Mirror
@@ -31,14 +30,11 @@ def read_survey(path: Path) -> Survey:
     folder = DataFolder.open(path)
     with open_store(folder) as store:
         view = Mirror(store).view()
-        query = select(*facts.c[LEFT_IN_STORE]).order_by(facts.c.number).limit(len(view))
+        query = select(facts.c.rest).order_by(facts.c.number).limit(len(view))
         with store.reading() as connection:
-            further = pd.read_sql(query, connection)
-    survey = to_survey(view, Filters(), Filters().passages(view))
-    covariates = further.pop("covariates").dropna().map(msgspec.json.decode)
-    passages = survey.passages
-    for table in (further, pd.DataFrame(covariates.tolist(), covariates.index)):
-        passages = passages.join(table.drop(columns=passages.columns, errors="ignore"))
+            rest = pd.DataFrame(map(msgspec.json.decode, connection.scalars(query)))
+    survey = to_survey(view, Filters())
+    passages = survey.passages.join(rest)
     warnings = ("These data are simulated.",) if folder.simulation() else ()
     return replace(survey, passages=passages, warnings=warnings)
 

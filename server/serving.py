@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 BROKER_WAIT_S = 10.0
 SHUTDOWN_WAIT_S = 3
+# The worker of a server that was killed holds the broker's port until it notices.
+ORPHAN_WAIT_S = 5.0
 WATCH_INTERVAL_S = 1.0
 
 logger = logging.getLogger(__name__)
@@ -101,7 +103,7 @@ def _ingesting(folder: DataFolder, store: Store, options: Options) -> Iterator[l
             dialled = _outside_address(folder, broker)
         else:
             broker = stack.enter_context(
-                listen(options.mqtt_host, options.mqtt_port, "--mqtt-port")
+                listen(options.mqtt_host, options.mqtt_port, "--mqtt-port", ORPHAN_WAIT_S)
             )
             dialled = _embedded_address(folder, options.mqtt_host, broker.getsockname()[1])
         folder.remember(broker=dialled.url)

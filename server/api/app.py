@@ -1,14 +1,14 @@
 """Putting the routes together."""
 
-import logging
+import itertools
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from server import pages
@@ -26,6 +26,7 @@ from server.api import (
 from server.api.calls import Backend, error_response
 from server.api.guard import Access, Guard
 from server.errors import NotFoundError, StoreUnavailableError
+from server.live.filters import Filters
 from server.store.history import finish_pending
 from wildspeed.errors import WildspeedError
 
@@ -33,20 +34,27 @@ PARTS = (calibrations, downloads, edits, events, monitoring, passages, sessions,
 
 STATUSES: dict[type[Exception], int] = {NotFoundError: 404, StoreUnavailableError: 503}
 
-logger = logging.getLogger(__name__)
+TURN_S = 1.0
+TURNS_BETWEEN_REPAIRS = 60
 
 
 def make_app(backend: Backend, access: Access) -> Starlette:
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        threading.Thread(target=_warm_up, args=[backend], daemon=True).start()
+        stopping = threading.Event()
+        threading.Thread(target=_keep_up, args=[backend, stopping], daemon=True).start()
         async with app.state.changes.watching():
             yield
+        stopping.set()
 
     app = Starlette(
         routes=[*(route for part in PARTS for route in part.ROUTES), *pages.routes()],
         middleware=[Middleware(Guard, access, simulated=backend.simulation is not None)],
-        exception_handlers={WildspeedError: _explain, HTTPException: _explain},
+        exception_handlers={
+            WildspeedError: _explain,
+            HTTPException: _explain,
+            ClientDisconnect: _explain,
+        },
         lifespan=lifespan,
     )
     app.state.backend = backend
@@ -55,13 +63,19 @@ def make_app(backend: Backend, access: Access) -> Starlette:
     return app
 
 
-def _warm_up(backend: Backend) -> None:
-    """So that the first visitor to a large survey need not wait for it to load."""
-    try:
-        finish_pending(backend.store)
-        backend.fitter.warm_up()
-    except WildspeedError as error:
-        logger.warning("%s", error)
+def _keep_up(backend: Backend, stopping: threading.Event) -> None:
+    """Follow the store between visits, so that nobody waits for a large survey to load."""
+    with suppress(WildspeedError):
+        backend.mirror.view()
+        backend.fitter.fresh(Filters())
+    for turn in itertools.count():
+        # Whoever asks for a page is told of an outage.
+        with suppress(WildspeedError):
+            backend.mirror.view()
+            if turn % TURNS_BETWEEN_REPAIRS == 0:
+                finish_pending(backend.store)
+        if stopping.wait(TURN_S):
+            return
 
 
 async def _explain(_: Request, error: Exception) -> Response:

@@ -51,12 +51,12 @@ def download_positions(call: Call) -> StreamingResponse:
 def download_estimates(call: Call) -> StreamingResponse:
     from wildspeed.estimates import ESTIMATE_COLUMNS
 
-    fit = call.backend.fitter.fresh(call.filters())
+    fit = call.backend.fitter.fresh(call.filters()).rows
     if wait([fit], FIT_WAIT_S).done:
         fit.result()
 
     def rows() -> Iterator[Mapping[str, object]]:
-        yield from (each["estimate"] for each in fit.result().species)
+        yield from fit.result()
 
     return _download(call, "estimates", ESTIMATE_COLUMNS, rows())
 

@@ -34,7 +34,7 @@ class Changes:
             await self._look()
             sent, sent_s = None, 0.0
             while not self._backend.is_stopping():
-                if (state := (self._change, self._backend.fitter.late_fits)) != sent:
+                if (state := (self._change, self._backend.fitter.reminders())) != sent:
                     sent, sent_s = state, time.monotonic()
                     yield f'retry: 1000\ndata: {{"change": {self._change}}}\n\n'
                 elif time.monotonic() - sent_s > KEEP_ALIVE_S:

@@ -46,8 +46,7 @@ def list_passages(call: Call) -> object:
 
 
 def _reasons(call: Call, view: View) -> dict[str, Bools]:
-    fit = call.backend.fitter.last(Filters())
-    return review_reasons(view.facts, fit.influential if fit else ())
+    return review_reasons(view.facts, call.backend.fitter.influential())
 
 
 def _rows(

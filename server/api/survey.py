@@ -29,7 +29,7 @@ def show_summary(call: Call) -> object:
 
 def show_overview(call: Call) -> object:
     backend, filters = call.backend, call.filters()
-    fit, fresh = backend.fitter.prompt(
+    charts, fresh = backend.fitter.prompt(
         filters, call.number("target", DEFAULT_TARGET_CV, 0.001, 0.99)
     )
     view = backend.mirror.view()
@@ -45,10 +45,10 @@ def show_overview(call: Call) -> object:
             "effort_days": sum(map(effort.days, lines.values())),
         },
         "choices": _choices(view),
-        "warnings": fit.warnings,
+        "warnings": charts.warnings,
         "species": [
             each | {"truth": truths.get(each["species"])}
-            for each in sorted(fit.species, key=lambda each: -each["passages"])
+            for each in sorted(charts.species, key=lambda each: -each["passages"])
         ],
     }
 

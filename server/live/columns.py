@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Boolean, Connection, Double, Integer, Text, select
+from sqlalchemy import Connection, select
 
+from server.store.facts import LABELS, NUMBERS
 from server.store.tables import facts
 from wildspeed.arrays import Bools, Ints
 
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 5000
 
-# No page needs these, so they are not worth the memory.
-LEFT_IN_STORE = ("passage_id", "individual", "turns", "total_turn_deg", "covariates")
-_HELD = [column for column in facts.c if column.name not in ("number", "change", *LEFT_IN_STORE)]
-_DTYPES = {Text: np.int32, Integer: np.int32, Double: np.float64, Boolean: np.bool_}
+_NUMBERS = np.dtype([(name, f"<{code}") for name, code in NUMBERS.items()])
 
 
 @dataclass(frozen=True)
@@ -53,24 +51,27 @@ class _Codes(dict[str | None, int]):
 class Columns:
     def __init__(self) -> None:
         self._size = 0
-        self._arrays: dict[str, NDArray[Any]] = {
-            column.name: np.zeros(0, _DTYPES[type(column.type)]) for column in _HELD
-        }
-        self._codes = {c.name: _Codes({None: -1}) for c in _HELD if isinstance(c.type, Text)}
+        self._arrays = {name: np.zeros(0, _NUMBERS[name]) for name in NUMBERS}
+        self._arrays |= {name: np.zeros(0, np.int32) for name in LABELS}
+        self._codes = {name: _Codes({None: -1}) for name in LABELS}
         # How many rows of each array a snapshot may be reading.
         self._shared: dict[str, int] = {}
 
     def read_changes(self, connection: Connection, since: int) -> bool:
         """Take in the rows written after that change. False if there were none."""
-        query = select(facts.c.number, *_HELD).where(facts.c.change > since)
+        query = select(*facts.c["number", "numbers", *LABELS]).where(facts.c.change > since)
         rows = connection.execute(query, execution_options={"yield_per": ROWS_AT_ONCE})
         found = False
         for part in rows.partitions(ROWS_AT_ONCE):
-            numbers, *columns = zip(*part, strict=True)
+            numbers, packed, *columns = zip(*part, strict=True)
             self._size = max(self._size, max(numbers) + 1)
-            at = np.array(numbers)
-            for column, values in zip(_HELD, columns, strict=True):
-                self._write(column.name, at, values)
+            at, table = np.array(numbers), np.frombuffer(b"".join(packed), _NUMBERS)
+            for name in NUMBERS:
+                self._write(name, at, table[name])
+            for name, labels in zip(LABELS, columns, strict=True):
+                self._write(
+                    name, at, np.fromiter(map(self._codes[name].__getitem__, labels), np.int32)
+                )
             found = True
         return found
 
@@ -84,12 +85,9 @@ class Columns:
             },
         )
 
-    def _write(self, name: str, at: Ints, values: Sequence[Any]) -> None:
+    def _write(self, name: str, at: Ints, new: NDArray[Any]) -> None:
         """Appending leaves snapshots as they are; changing a row of theirs takes a copy first."""
         array = self._arrays[name]
-        if name in self._codes:
-            values = list(map(self._codes[name].__getitem__, values))
-        new = np.array(values, array.dtype)
         shared = at < self._shared.get(name, 0)
         if self._size > len(array) or array[at[shared]].tobytes() != new[shared].tobytes():
             # Memory that is never written costs nothing, so spare room is cheap.

@@ -10,8 +10,7 @@ from server.live.filters import Filters
 from server.live.mirror import View
 from server.store.facts import ACTIVE_COVARIATES
 from wildspeed import estimates
-from wildspeed.arrays import Bools
-from wildspeed.estimates import Activity, SpeciesEstimate, Speed, Survey
+from wildspeed.estimates import Activity, SpeciesEstimate, Speed, Survey, SurveyEstimate
 
 # A passage is influential if leaving it out would move its species' speed by this share.
 INFLUENTIAL_CHANGE = 0.02
@@ -19,15 +18,15 @@ _FOR_REVIEW_ONLY = ("reviewed", "label_confidence")
 
 
 @dataclass(frozen=True)
-class Fit:
-    version: int
+class Charts:
     # For each species, its part of the overview.
     species: list[dict[str, Any]]
     influential: list[int]
     warnings: tuple[str, ...]
 
 
-def to_survey(view: View, filters: Filters, chosen: Bools) -> Survey:
+def to_survey(view: View, filters: Filters) -> Survey:
+    chosen = filters.passages(view)
     whole, columns = chosen.all(), {}
     for name, array in view.facts.arrays.items():
         if name in _FOR_REVIEW_ONLY or (name in ACTIVE_COVARIATES and np.isnan(array).all()):
@@ -42,12 +41,17 @@ def to_survey(view: View, filters: Filters, chosen: Bools) -> Survey:
     return Survey.from_columns(columns, [*deployments, *efforts])
 
 
-def fit_view(view: View, filters: Filters, target_cv: float) -> Fit:
-    chosen = filters.passages(view)
-    result = estimates.estimate(to_survey(view, filters, chosen), target_cv=target_cv)
-    rows = [row for each in result if each.speed for row in _influential_rows(each)]
-    influential = np.flatnonzero(chosen)[rows].tolist()
-    return Fit(view.version, [_describe(each) for each in result], influential, result.warnings)
+def estimate_view(view: View, filters: Filters, target_cv: float) -> SurveyEstimate:
+    return estimates.estimate(to_survey(view, filters), target_cv=target_cv)
+
+
+def draw_charts(
+    view: View, filters: Filters, result: SurveyEstimate, rows: list[dict[str, Any]]
+) -> Charts:
+    places = [place for each in result if each.speed for place in _influential_rows(each)]
+    influential = np.flatnonzero(filters.passages(view))[places].tolist()
+    species = [_describe(each) | {"estimate": row} for each, row in zip(result, rows, strict=True)]
+    return Charts(species, influential, result.warnings)
 
 
 def _influential_rows(each: SpeciesEstimate) -> list[int]:
@@ -60,7 +64,6 @@ def _describe(each: SpeciesEstimate) -> dict[str, Any]:
     return {
         "species": each.species,
         "passages": each.n_speed + each.n_left_out,
-        "estimate": each.row(),
         "warnings": each.warnings,
         **(_speed_chart(speed) if speed else {"histogram": [], "curves": None}),
         "convergence": each.running().to_dict("records") if speed else [],

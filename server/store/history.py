@@ -93,7 +93,9 @@ def family_of(deployment: str) -> ColumnElement[str]:
 
 def _apply(store: Store, edit_id: int) -> None:
     with store.reading() as connection:
-        family = connection.scalar(select(edits.c.family).where(edits.c.id == edit_id))
+        family, change = connection.execute(
+            select(*edits.c["family", "change"]).where(edits.c.id == edit_id)
+        ).one()
         targets = select(edit_targets.c.passage_id).where(edit_targets.c.edit_id == edit_id)
         touched = passages.c.family == family if family else passages.c.id.in_(targets)
         numbers = find_numbers(connection, touched)
@@ -102,8 +104,9 @@ def _apply(store: Store, edit_id: int) -> None:
         with store.writing() as transaction:
             derive_again(transaction, numbers[start : start + PASSAGES_PER_TURN])
             if start + PASSAGES_PER_TURN >= len(numbers):
-                done = update(edits).where(edits.c.id == edit_id).values(pending=False)
-                transaction.connection.execute(done)
+                # Unless it has been undone or redone meanwhile, which is another's to finish.
+                same = update(edits).where(edits.c.id == edit_id, edits.c.change == change)
+                transaction.connection.execute(same.values(pending=False))
 
 
 def _add_targets(transaction: Transaction, edit_id: int, edit: PassageEdit) -> None:

@@ -14,7 +14,7 @@ from server import serving as serving_module
 from tests.documented import commands
 from tests.server.samples import row, survey
 from tests.server.senders import sending
-from tests.services import free_port, is_listening, mosquitto, serving, wait_for
+from tests.services import free_port, mosquitto, serving, wait_for
 from wildspeed.cli import command
 from wildspeed.records.folder import RecordFolder
 
@@ -69,7 +69,6 @@ def test_a_server_shows_imports_at_once_and_survives_being_killed(run, tmp_path)
         with sending(tmp_path / "early.toml") as unit:
             assert unit.send(row("acknowledged")) == [None]
             server.process.kill()
-        wait_for(lambda: not is_listening(port))
 
     with serving(data, "--mqtt-port", port) as server, server.http.stream("GET", "/api/events"):
         run("enrol", "late", "--data", data, "-o", "late.toml")
@@ -120,7 +119,7 @@ def test_a_public_server_needs_a_login(run, wildspeed, tmp_path):
         assert server.http.get("/api/passages.csv", auth=("ana", PASSWORD)).status_code == 200
         port = urlsplit(server.url).port
         busy = wildspeed("serve", "--data", tmp_path / "other", "--port", port, status=2)
-        assert "choose another with --port" in busy.stderr
+        assert "choose another port with --port" in busy.stderr
 
 
 def test_enrolling_never_locks_a_unit_out(run, tmp_path):

@@ -1,7 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
+from server.live.mirror import Mirror
 from server.store import history
+from server.store.edits import Review
 from server.store.intake import put_records
 from tests.server.answers import edit, get, sqlite_only, table, undo
 from tests.server.samples import CAMERA, CLOCK, DAY_S, SIZE_PX, TALL_CAMERA, place, row, walk, watch
@@ -139,8 +141,7 @@ def test_details_outlast_the_units_own_and_bait_leaves_speeds_out(api, store):
     assert table(api, "estimates")[0]["n_speed"] == "0"
 
 
-@sqlite_only
-def test_an_edit_cut_short_is_finished_at_the_next_start(api, store, monkeypatch):
+def test_an_edit_cut_short_is_finished_later(store, monkeypatch):
     derive_again, turns = history.derive_again, iter([True, False])
 
     def fail_second_turn(*arguments):
@@ -151,9 +152,10 @@ def test_an_edit_cut_short_is_finished_at_the_next_start(api, store, monkeypatch
     monkeypatch.setattr(history, "PASSAGES_PER_TURN", 4)
     monkeypatch.setattr(history, "derive_again", fail_second_turn)
     with pytest.raises(OSError, match="power cut"):
-        edit(api, "review", passages=[f"p{n}" for n in range(6)], species="fox")
+        history.make_edit(store, Review(passages=[f"p{n}" for n in range(6)], species="fox"), None)
+    assert Mirror(store).view().facts.counts("species") == {"fox": 4, "unlabelled": 2}
     history.finish_pending(store)
-    assert column(api, "species") == ["fox"] * 6
+    assert Mirror(store).view().facts.counts("species") == {"fox": 6}
 
 
 def test_bad_edits_are_explained_and_change_nothing(api):

@@ -9,6 +9,7 @@ from server.live import estimating, fitting
 from server.store.intake import put_records
 from tests.server.answers import edit, get, sqlite_only, table
 from tests.server.samples import CAMERA, DAY_S, SIZE_PX, place, row, survey, walk, watch
+from tests.services import wait_for
 from wildspeed.estimates import ESTIMATE_COLUMNS, Survey, estimate, read_survey
 from wildspeed.records import Label, Measurement, Passage
 from wildspeed.tables import write_csv
@@ -74,11 +75,11 @@ def test_the_overviews_charts_agree_with_its_estimate(api, store):
 @sqlite_only
 def test_a_slow_refit_holds_up_no_page_and_leaves_no_download_stale(api, store, monkeypatch):
     put_records(store, survey(20, species=["fox"]))
-    table(api, "estimates")
-    fit_view, release = estimating.fit_view, threading.Event()
+    wait_for(lambda: get(api, "overview")["fresh"])
+    estimate_view, release = estimating.estimate_view, threading.Event()
     monkeypatch.setattr(fitting, "PATIENCE_S", 0)
     monkeypatch.setattr(
-        estimating, "fit_view", lambda *given: release.wait(90) and fit_view(*given)
+        estimating, "estimate_view", lambda *given: release.wait(90) and estimate_view(*given)
     )
     put_records(store, [row("new")])
     overview = get(api, "overview")
@@ -86,7 +87,7 @@ def test_a_slow_refit_holds_up_no_page_and_leaves_no_download_stale(api, store, 
     release.set()
     assert (overview["fresh"], overview["totals"]["passages"]) == (False, 21)
     assert table(api, "estimates")[0]["n_speed"] == "22"
-    assert api.app.state.backend.fitter.late_fits == 1
+    wait_for(api.app.state.backend.fitter.reminders)
 
 
 @sqlite_only
@@ -100,6 +101,7 @@ def test_the_review_queue_puts_what_matters_first(api, store):
     put_records(
         store, [row("unsure", label=unsure), *(row(f"p{n}", 0.4 + n / 400) for n in range(80))]
     )
+    wait_for(lambda: get(api, "overview")["fresh"])
     queue = get(api, "passages", order="review", limit=5)["passages"]
     assert [(each["passage_id"], each["reasons"]) for each in queue] == [
         ("nameless", ["unlabelled"]),

@@ -3,21 +3,22 @@ import stat
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from msgspec.structs import replace
 from sqlalchemy import text
 
 from server.backup import back_up
 from server.folder import DataFolder
-from server.reader import read_records
+from server.reader import read_records, read_survey
 from server.store import open_store
 from server.store.deriving import count_passages
 from server.store.edits import Review
-from server.store.facts import facts_row
 from server.store.history import make_edit
 from server.store.intake import put_records
-from server.store.tables import facts, metadata
+from server.store.tables import metadata
 from server.store.units import add_unit, password_hashes
-from tests.server.samples import row, survey
+from tests.server.samples import row, survey, walk
 from wildspeed.errors import WildspeedError
+from wildspeed.estimates import Survey
 
 
 def test_migrations_make_exactly_the_tables(store):
@@ -25,8 +26,11 @@ def test_migrations_make_exactly_the_tables(store):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
-def test_facts_hold_all_that_estimates_need():
-    assert set(facts_row(row("a"), reviewed=False)) == set(facts.c.keys()) - {"number", "change"}
+def test_a_stored_survey_has_every_column_of_its_records(store, folder):
+    passage = replace(walk("a"), individual="Vixen", covariates={"mass_kg": 5.0, "weight": 2.0})
+    put_records(store, [passage])
+    stored, direct = read_survey(folder.path).passages, Survey.from_records([passage]).passages
+    assert stored.dropna(axis=1).iloc[0].to_dict() == direct.dropna(axis=1).iloc[0].to_dict()
 
 
 def test_a_newer_schema_is_refused(store, folder):

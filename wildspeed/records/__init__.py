@@ -4,7 +4,6 @@ from wildspeed.records.base import FORMAT_VERSION, stable_id
 from wildspeed.records.clock import Clock, Timing, iso_time
 from wildspeed.records.context import (
     CalibrationRecord,
-    ClockSync,
     Deployment,
     Effort,
     Health,
@@ -14,14 +13,13 @@ from wildspeed.records.context import (
 from wildspeed.records.passage import UNLABELLED, Exclusion, Label, Measurement, Passage, Status
 from wildspeed.records.track import Position, Sighting, Track
 
-Record = Passage | Deployment | Effort | CalibrationRecord | Thumbnail | ClockSync | Health
+Record = Passage | Deployment | Effort | CalibrationRecord | Thumbnail | Health
 
 __all__ = [
     "FORMAT_VERSION",
     "UNLABELLED",
     "CalibrationRecord",
     "Clock",
-    "ClockSync",
     "Deployment",
     "Effort",
     "Exclusion",

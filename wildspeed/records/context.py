@@ -54,13 +54,6 @@ class Thumbnail(BaseRecord, kw_only=True, tag="thumbnail"):
     jpeg: Annotated[bytes, Meta(max_length=MAX_THUMBNAIL_BYTES)]
 
 
-class ClockSync(BaseRecord, kw_only=True, tag="clock_sync"):
-    """The true date of a boot, which dates that boot's untrusted records."""
-
-    boot_id: Text
-    zero_unix_s: Seconds
-
-
 class Health(BaseRecord, kw_only=True, tag="health"):
     """A field unit's state."""
 

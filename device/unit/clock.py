@@ -4,6 +4,7 @@ A Pi without a battery wakes with a plausible but wrong date, which can repeat a
 So times and IDs come from the boot's own seconds, and only their dating can change.
 """
 
+import os
 import subprocess
 import time
 from dataclasses import dataclass
@@ -65,7 +66,10 @@ def is_synchronised() -> bool:
         return (TIMESYNCD_FOLDER / "synchronized").exists()
     # This covers chrony. The service's sandbox forbids asking the kernel directly.
     question = ["timedatectl", "show", "--property=NTPSynchronized", "--value"]
+    # With the service's environment, it would speak to systemd in the service's name.
+    environment = {"PATH": os.environ.get("PATH", os.defpath)}
     try:
-        return subprocess.run(question, capture_output=True, timeout=5).stdout.strip() == b"yes"
+        answer = subprocess.run(question, capture_output=True, timeout=5, env=environment)
     except (OSError, subprocess.TimeoutExpired):
         return False
+    return answer.stdout.strip() == b"yes"

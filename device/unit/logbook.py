@@ -76,7 +76,7 @@ class Logbook:
             log.error("%d records could not be saved, and are lost.", len(self._unsaved))
 
     def _faults(self) -> tuple[str, ...]:
-        lost = self._lost_passages and f"{self._lost_passages:,} passages were lost to a full disk."
+        lost = self._lost_passages and f"Passages lost to a full disk: {self._lost_passages:,}."
         return tuple(fault for fault in (self._disk_fault, lost) if fault)
 
     def _report(self, condition: Condition) -> None:

@@ -7,6 +7,10 @@ from gpiozero.pins.mock import MockFactory
 
 from device.unit.outbox import Outbox
 from device.unit.storage import Storage
+from device.virtual.card import write_card
+from device.virtual.renderer import Renderer
+from device.virtual.scenery import Site
+from device.virtual.source import Simulation
 from wildspeed.records.folder import RecordFolder
 
 
@@ -39,3 +43,12 @@ def outbox(tmp_path):
 @pytest.fixture
 def storage(outbox):
     return Storage(RecordFolder.create(outbox.path.parent), outbox, send_thumbnails=True)
+
+
+@pytest.fixture(scope="session")
+def card(tmp_path_factory):
+    """Three encounters as a trail camera would save them."""
+    folder, site = tmp_path_factory.mktemp("card"), Site(size_px=(320, 240))
+    encounters = Simulation(site, passages=3, frame_rate_hz=3).encounters()
+    write_card(folder, Renderer(site), encounters, subseconds=True)
+    return folder

@@ -15,10 +15,9 @@ import numpy as np
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
-from device.virtual.animals import Animal
+from device.virtual.animals import Animal, Body
 from device.virtual.renderer import Renderer
 from device.virtual.scenery import Site
-from device.virtual.species import SPECIES
 from device.virtual.walks import walk_through
 from tests.device.unit.fake_libcamera import Module, plug_in
 from wildspeed import cli
@@ -43,7 +42,6 @@ class Stage:
             self.add_fox(middle_s)
 
     def add_fox(self, middle_s):
-        body = next(species.body for species in SPECIES if species.name == "fox")
         walk = walk_through(
             np.random.default_rng(0),
             (0, DISTANCE_M),
@@ -51,7 +49,7 @@ class Stage:
             heading_rad=math.pi / 2,
             speed_m_s=self._speed_m_s,
         )
-        self._foxes[middle_s] = Animal(body, walk)
+        self._foxes[middle_s] = Animal(Body(coat=0.35), walk)
 
     def grey(self, time_s):
         foxes = [fox for at_s, fox in self._foxes.items() if abs(time_s - at_s) < self._reach_s]

@@ -1,0 +1,89 @@
+import re
+import time
+from datetime import UTC
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from msgspec.structs import replace
+from PIL import Image
+
+from calibration.binding import Binding
+from calibration.model import Calibration, save_calibration
+from device.unit import checks, clock
+from device.unit.camera import Shot
+from device.unit.commands import check
+from device.unit.settings import Settings
+from device.unit.walk_test import walk_test
+from tests.device.unit.fake_libcamera import Module, plug_in
+from tests.device.unit.fake_pi import DISTANCE_M, PIR_PIN, SITE, SPEED_M_S, Stage
+from tests.device.unit.samples import unit_file
+from tests.services import free_port
+
+pytestmark = pytest.mark.filterwarnings("ignore:setDaemon")
+
+FULL_FIELD = Binding((0, 0, 4608, 2592), (2304, 1296), 0.25)
+
+
+@pytest.fixture(autouse=True)
+def warm(monkeypatch, tmp_path):
+    monkeypatch.setattr(checks, "WARM_UP_S", 0)
+    monkeypatch.setattr(clock, "TIMESYNCD_FOLDER", tmp_path)
+
+
+def run_check(folder, binding, *options, **settings):
+    """Each part's verdict and text, and the exit status."""
+    calibration = Calibration.from_document(replace(SITE.calibration().document, binding=binding))
+    save_calibration(calibration, folder / "cal.json")
+    arguments = ["--unit", unit_file(folder, **settings), "--calibration", folder / "cal.json"]
+    result = CliRunner().invoke(
+        check, list(map(str, [*arguments, "--wait", 0, *options])), catch_exceptions=False
+    )
+    return dict(line.split(maxsplit=1) for line in result.stdout.splitlines()), result.exit_code
+
+
+def test_a_sound_unit_passes_and_its_photo_carries_the_view(tmp_path, needs_picamera2):
+    plug_in(Module())
+    (tmp_path / "synchronized").touch()
+    photo = tmp_path / "view.jpg"
+    report, status = run_check(tmp_path, FULL_FIELD, "--photo", photo, trigger="vision")
+    assert status == 0 and not (tmp_path / "ridge-state").exists()
+    assert [part for part, text in report.items() if not text.startswith("ok")] in (
+        ["broker"],
+        ["disk", "broker"],  # on a nearly full computer
+    )
+    assert Binding.from_comment(Image.open(photo).info["comment"]) == FULL_FIELD
+
+
+def test_each_fault_has_its_remedy(tmp_path, pins, needs_picamera2):
+    plug_in(Module(scene=lambda *_: np.zeros((9, 16), np.uint8)))
+    cropped = Binding((768, 432, 3072, 1728), (1536, 864))
+    report, status = run_check(tmp_path, cropped, broker=f"mqtt://127.0.0.1:{free_port()}")
+    assert status == 1
+    assert re.match("warning.*Uncover the lens", report["camera"])
+    assert re.match("failed.*Check its wires", report["PIR"])
+    assert re.match("warning.*battery_clock", report["clock"])
+    assert re.match("failed.*crop.*calibrate again", report["calibration"])
+    assert re.match("failed.*Check the network", report["broker"])
+
+
+def test_a_wave_passes_the_pir_sensor(pins):
+    finding = checks.check_pir(Settings(name="a"), 60, lambda _: pins.pin(PIR_PIN).drive_high())
+    assert finding.verdict == "ok"
+
+
+def test_the_clock_is_shown_in_the_units_zone():
+    zero_unix_s = 1_800_000_000 - time.monotonic()
+    assert (
+        "2027-01-15 08:0" in checks.check_clock(clock.BootClock("b", UTC, zero_unix_s, True)).text
+    )
+
+
+def test_the_walk_test_gives_the_true_distance_and_speed():
+    stage = Stage([7.7])
+    shots = (Shot(stage.grey(n / 10), n / 10, infrared=False) for n in range(999))
+    _, _, middle, _, after = walk_test(shots, (1280, 720), SITE.calibration(), None, 8)
+    distance_m, speed_m_s = map(float, re.match(r"(.+) m away, (.+) ±", middle).groups())
+    assert distance_m == pytest.approx(np.hypot(DISTANCE_M, SPEED_M_S), rel=0.08)
+    assert speed_m_s == pytest.approx(SPEED_M_S, rel=0.1)
+    assert after == "nothing in view"

@@ -1,0 +1,78 @@
+"""`capture --source`, with no server."""
+
+import shutil
+from contextlib import closing
+
+import pytest
+
+from calibration.pose import from_pose
+from device.unit.outbox import Outbox
+from device.unit.playback import Playback
+from device.unit.settings import Settings
+from tests.device.unit.samples import passage, saved, unit_file
+from wildspeed.errors import WildspeedError
+from wildspeed.records import Effort, Passage, Thumbnail
+from wildspeed.records.folder import RecordFolder
+
+SIMULATION = '{"site": {"size_px": [320, 240]}, "passages": 2, "frame_rate_hz": 3}'
+
+
+def play(source, outbox, calibration=None):
+    return Playback(Settings(name="ridge"), calibration, outbox).play(source, None)
+
+
+def test_capture_and_replay_agree_and_the_unit_file_sets_the_zone(card, tmp_path, wildspeed):
+    unit = unit_file(tmp_path, timezone="America/Panama")
+    result = wildspeed("capture", "--unit", unit, "--source", card)
+    wildspeed(
+        "replay", card, "--out", tmp_path / "out", "--timezone", "America/Panama", "--jobs", 1
+    )
+    captured, replayed = (
+        {p.id: (p.start.isoformat(), p.track) for p in saved(tmp_path / folder, Passage)}
+        for folder in ("ridge-state", "out")
+    )
+    assert len(captured) >= 3 and captured == replayed
+    assert "wildspeed import" in result.stdout
+
+
+def test_a_second_run_changes_nothing_and_a_corrupt_file_is_named(card, outbox, tmp_path, caplog):
+    copy = shutil.copytree(card, tmp_path / "copy")
+    (copy / "IMG_9999.JPG").write_bytes(b"\xff\xd8\xff not a picture")
+    state = outbox.path.parent
+    count = play(copy, outbox)
+    before = list(RecordFolder.open(state).records()), outbox.backlog()
+    assert play(copy, outbox) == count == len(saved(state, Thumbnail))
+    assert (list(RecordFolder.open(state).records()), outbox.backlog()) == before
+    assert "IMG_9999.JPG" in caplog.text and len(saved(state, Effort)) == 1
+    # Pictures of the same name on another card must not pass for this one's.
+    assert RecordFolder.open(state).media_root == copy
+    play(card, outbox)
+    assert RecordFolder.open(state).manifest.media_root is None
+
+
+def test_a_simulation_is_marked_and_never_mixes_with_real_records(card, outbox, tmp_path):
+    source = tmp_path / "wood.simulation.json"
+    source.write_text(SIMULATION)
+    assert play(source, outbox) >= 2
+    (tmp_path / "empty").mkdir()
+    assert play(tmp_path / "empty", outbox) == 0
+    assert RecordFolder.open(outbox.path.parent).manifest.simulated
+    with pytest.raises(WildspeedError, match="simulated and real"):
+        play(card, outbox)
+
+
+def test_a_units_own_card_is_forwarded_with_its_ids(storage, tmp_path):
+    storage.keep("boots/a/passages/1.5", [passage(1)])
+    with closing(Outbox(tmp_path / "laptop")) as outbox:
+        assert play(storage.folder.path, outbox) == outbox.backlog() == 1
+    assert saved(tmp_path / "laptop", Passage) == [passage(1)]
+
+
+def test_a_wrong_calibration_or_a_broken_video_is_refused_before_anything_is_sent(card, outbox):
+    with pytest.raises(WildspeedError, match="aspect ratio"):
+        play(card, outbox, from_pose((1280, 720), 50, 0.8, 12))
+    video = outbox.path.with_name("clip.mp4")
+    video.write_bytes(b"no video" * 99)
+    with pytest.raises(WildspeedError, match=r"clip\.mp4 cannot be used"):
+        play(video, outbox)
+    assert outbox.backlog() == 0

@@ -1,0 +1,58 @@
+import configparser
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from device.unit import INSTALLED_STATE, INSTALLED_UNIT_FILE, daemon
+from tests.documented import ROOT
+from tests.services import find_program
+
+SERVICES = ["wildspeed-unit.service", "wildspeed-server.service"]
+
+
+def analyze(*arguments):
+    command = [find_program("systemd-analyze"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def verify(folder, name, text):
+    """The program must exist, and a misspelt key passes unless errors are made to count."""
+    (folder / name).write_text(text.replace("/opt/wildspeed/bin/wildspeed", sys.executable))
+    return analyze("verify", "--recursive-errors=no", folder / name)
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_systemd_accepts_the_service_and_would_notice_a_slip(tmp_path, name):
+    text = (ROOT / "systemd" / name).read_text()
+    result = verify(tmp_path, name, text)
+    assert result.returncode == 0, result.stderr
+    assert verify(tmp_path, name, text.replace("WatchdogSec", "WatchdogSecs")).returncode != 0
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_the_exposure_score_is_at_most_3(name):
+    result = analyze("security", "--offline=true", "--threshold=30", ROOT / "systemd" / name)
+    assert result.returncode == 0, result.stdout
+
+
+def test_the_units_service_suits_the_program_and_its_hardware():
+    parser = configparser.ConfigParser(strict=False, interpolation=None)
+    parser.read(ROOT / "systemd" / SERVICES[0])
+    service = parser["Service"]
+    options = ["capture", "--unit", str(INSTALLED_UNIT_FILE), "--state", str(INSTALLED_STATE)]
+    assert shlex.split(service["ExecStart"])[1:] == options
+    assert int(service["WatchdogSec"]) > daemon.GIVE_UP_S + daemon.PING_S
+    assert service["WorkingDirectory"] == f"/run/{service['RuntimeDirectory']}"
+    assert not {"privatedevices", "procsubset"} & set(service)
+    assert not {"after", "wants", "requires"} & set(parser["Unit"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [([], "give 'unit"), (["unit", "absent.toml"], "does not exist")]
+)
+def test_the_installer_refuses_bad_arguments_before_it_changes_anything(arguments, message):
+    command = [ROOT / "systemd" / "install.sh", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2 and message in result.stderr

@@ -1,6 +1,7 @@
 """From a survey to each species' speed, activity, day range and density."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,12 +16,12 @@ from wildspeed.estimates.density import Density, rem_density, trap_rate
 from wildspeed.estimates.detection import detection_angle, detection_radius
 from wildspeed.estimates.effort import Watch
 from wildspeed.estimates.interval import Estimate, day_range
-from wildspeed.estimates.labels import species_key, tidy_labels
+from wildspeed.estimates.labels import common_spellings, species_key, tidy_labels
 from wildspeed.estimates.reading.sources import Source, as_survey
 from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate
 from wildspeed.estimates.selection import select, unrepresentative
 from wildspeed.estimates.settings import Settings
-from wildspeed.estimates.sites import MIN_SITES, SiteSample, count_labels, sample_sites
+from wildspeed.estimates.sites import MIN_SITES, SiteSample, count_labels, own_levels, sample_sites
 from wildspeed.estimates.speed import Speed, estimate_speed
 from wildspeed.estimates.survey import TIME_ONLY, Survey
 
@@ -62,7 +63,7 @@ class _Analysis:
     def __init__(self, survey: Survey, settings: Settings) -> None:
         self.survey, self.settings = survey, settings
         self.by = survey.column_named(settings.by) if settings.by else None
-        self.group = survey.labels(self.by or "")
+        self.group = common_spellings(survey.labels(self.by or ""))
         self.watch = Watch.of(survey)
         self.selection = select(survey, settings, self.watch)
         self.clock = DayClock(survey, settings, self.watch, self.selection.activity)
@@ -168,9 +169,10 @@ class _Analysis:
     def _deployments_of(self, group: str | None) -> Bools:
         """Those whose effort could have given this group's encounters."""
         chosen = self.watch.days > 0
-        if self.by in self.survey.deployments:
-            stated = self.survey.deployments[self.by].reindex(self.watch.names)
-            chosen[:-1] &= np.asarray(tidy_labels(stated) == group)
+        if group and self.by in self.survey.deployments:
+            stated = tidy_labels(self.survey.deployments[self.by].reindex(self.watch.names))
+            same = [species_key(name) == species_key(group) for name in stated.categories]
+            chosen[:-1] &= np.array([*same, False])[stated.codes]
         return chosen
 
     def _density(
@@ -178,12 +180,7 @@ class _Analysis:
     ) -> Density:
         if self.by and self.by not in self.survey.deployments:
             raise EstimateError(f"Effort by {self.by} needs that column in the deployments.")
-        chosen = self._deployments_of(group)
-        stated = self.survey.deployments.reindex(self.watch.names)
-        for column in set(unrepresentative(self.settings).values()) & set(self.survey.columns):
-            chosen[self.watch.deployment[self.survey.flags(column)]] = False
-            if column in stated:
-                chosen[:-1] &= ~(stated[column].to_numpy(float, na_value=0) > 0)
+        chosen = self._deployments_of(group) & self._representative
         counted = rows[self.selection.trap_rate[rows] & chosen[self.watch.deployment[rows]]]
         radius = detection_radius(self.numbers["first_distance_m"][counted])
         angle = detection_angle(self.numbers["first_angle_deg"][counted])
@@ -191,12 +188,22 @@ class _Analysis:
         individuals = np.bincount(
             self.watch.deployment[counted], np.where(sizes > 0, sizes, 1), len(chosen)
         )
-        site = self.watch.sites[chosen]
-        totals = pd.DataFrame({"n": individuals[chosen], "days": self.watch.days[chosen]})
-        totals = totals.groupby(site).sum()
-        if len(totals) < MIN_SITES:
-            warnings.append(f"Density from {len(totals)} site(s) says little about a wider area.")
-        return rem_density(trap_rate(totals["n"], totals["days"]), day_range_km, radius, angle)
+        site = own_levels(self.watch.sites[chosen])
+        seen, days = (np.bincount(site, each[chosen]) for each in (individuals, self.watch.days))
+        if len(days) < MIN_SITES:
+            warnings.append(f"Few sites ({len(days)}): density says little about a wider area.")
+        return rem_density(trap_rate(seen, days), day_range_km, radius, angle)
+
+    @cached_property
+    def _representative(self) -> Bools:
+        """The deployments whose placement lets them count for trap rate."""
+        kept = np.ones(len(self.watch.days), bool)
+        columns = list(unrepresentative(self.settings).values())
+        stated = self.survey.deployments.reindex(index=self.watch.names, columns=columns)
+        kept[:-1] = ~(stated.astype(float) > 0).any(axis=1)
+        for column in columns:
+            kept[self.watch.deployment[self.survey.flags(column)]] = False
+        return kept
 
 
 def _correlation(speed: Speed, activity: Estimate) -> float:

@@ -28,8 +28,8 @@ def _tidy(label: object) -> str | None:
 
 
 def species_key(name: str) -> str:
-    """The same for names that differ only in case or stray spaces."""
-    return (_tidy(name) or UNLABELLED).casefold()
+    """The same for names that differ only in case, stray spaces or a final full stop."""
+    return unicodedata.normalize("NFKC", _tidy(name) or UNLABELLED).casefold().removesuffix(".")
 
 
 def exclusion_named(species: str) -> Exclusion | None:
@@ -58,14 +58,18 @@ def tidy_labels(values: Any) -> pd.Categorical:
     return _renamed(labels, [*map(_tidy, labels.categories), None])
 
 
-def species_labels(values: Any) -> pd.Categorical:
-    """Spellings that differ only in case become the commonest of them."""
+def common_spellings(values: Any, blank: str | None = None) -> pd.Categorical:
+    """Spellings with one `species_key` become the commonest of them. `blank` names the rest."""
     labels = tidy_labels(values)
-    names = [*labels.categories, UNLABELLED]
+    names = [*labels.categories, blank]
     counts = np.roll(np.bincount(labels.codes.astype(np.intp) + 1, minlength=len(names)), -1)
     by_frequency = [names[index] for index in np.argsort(counts, kind="stable") if counts[index]]
-    spelling = {species_key(name): name for name in by_frequency}
-    return _renamed(labels, [spelling.get(species_key(name)) for name in names])
+    spelling = {species_key(name): name for name in by_frequency if name}
+    return _renamed(labels, [name and spelling.get(species_key(name)) for name in names])
+
+
+def species_labels(values: Any) -> pd.Categorical:
+    return common_spellings(values, UNLABELLED)
 
 
 def joined_labels(parts: Sequence[Any]) -> pd.Categorical:

@@ -10,7 +10,13 @@ import pandas as pd
 
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import EstimateError
-from wildspeed.estimates.labels import joined_labels, species_key, species_labels, tidy_labels
+from wildspeed.estimates.labels import (
+    common_spellings,
+    joined_labels,
+    species_key,
+    species_labels,
+    tidy_labels,
+)
 from wildspeed.estimates.reading.vocabulary import column_named
 from wildspeed.records import Deployment, Effort, Passage, Record
 from wildspeed.records.survey_row import survey_row
@@ -166,7 +172,7 @@ class Survey:
             return self.site_labels
         sources = [table[name] for table in (self.passages, self.deployments) if name in table]
         numeric = all(pd.api.types.is_numeric_dtype(source) for source in sources)
-        return self.numbers(name) if numeric else self.labels(name)
+        return self.numbers(name) if numeric else common_spellings(self.labels(name))
 
     @cached_property
     def deployment_labels(self) -> pd.Categorical:
@@ -189,7 +195,8 @@ class Survey:
 
     def _own_labels(self, name: str) -> pd.Categorical:
         if name in self.passages:
-            return tidy_labels(self.passages[name])
+            column = self.passages[name]
+            return column.array if name in _LABEL_COLUMNS else tidy_labels(column)
         return pd.Categorical.from_codes(np.full(len(self), -1, np.int8), pd.Index([], str))
 
     def _of_deployments(self, name: str) -> pd.Series:

@@ -12,6 +12,7 @@ import pandas as pd
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.activity import Activity
 from wildspeed.estimates.interval import wald_test
+from wildspeed.estimates.labels import common_spellings
 from wildspeed.estimates.models.regression import fit_rows
 from wildspeed.estimates.models.scaling import Scaling, mass_scaling
 from wildspeed.estimates.overlap import activity_overlap
@@ -25,7 +26,7 @@ RESPONSES = ("speed_m_s", "day_range_km")
 
 def traits(result: "SurveyEstimate") -> pd.DataFrame:
     """Each row of the main table with its mean `mass_kg` and commonest `diet`, where known."""
-    mass_kg, diet = result.survey.numbers("mass_kg"), result.survey.labels("diet")
+    mass_kg, diet = result.survey.numbers("mass_kg"), common_spellings(result.survey.labels("diet"))
     known = [
         {
             "mass_kg": pd.Series(mass_kg[each.speed_rows]).mean(),

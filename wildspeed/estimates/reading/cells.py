@@ -1,7 +1,7 @@
 """Typed columns from a file or a DataFrame, found under any of their usual headers."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,13 @@ import pandas as pd
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import TableError
 from wildspeed.estimates.labels import tidy_labels
-from wildspeed.estimates.reading.vocabulary import HEADERS, UNITS, means_yes, unit_factor
+from wildspeed.estimates.reading.vocabulary import (
+    HEADERS,
+    UNITS,
+    means_yes,
+    number_with_unit,
+    stated_unit,
+)
 from wildspeed.estimates.survey import SECONDS_PER_DAY
 from wildspeed.tables import Table, Times, read_table
 from wildspeed.tables.headers import name_key, normal_name
@@ -37,6 +43,8 @@ class Cells:
     source: Table | pd.DataFrame
     # The source's own name for each of its columns that we know.
     found: dict[str, str]
+    # For each of those, the text that states its unit: its header, or the cell under it.
+    units: dict[str, str]
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
@@ -59,7 +67,12 @@ class Cells:
         for name in sorted(wanted, key=lambda name: name not in named):
             if key := next((key for key in map(name_key, spellings[name]) if key in free), None):
                 found[name] = free.pop(key)
-        cells = cls(table, found)
+        units = _row_of_units(table, found) if isinstance(table, Table) and len(table) else {}
+        if units:
+            table = replace(
+                table, cells=[cells[1:] for cells in table.cells], lines=table.lines[1:]
+            )
+        cells = cls(table, found, found | units)
         if absent := [header for name, header in named.items() if name not in found]:
             raise cells.lacks(absent[0])
         return cells
@@ -87,13 +100,13 @@ class Cells:
             if name not in self:
                 raise self.lacks(name)
 
-    def _table(self, header: str) -> Table:
+    def _table(self, *headers: str) -> Table:
         """A DataFrame's text goes through the same parsers as a file's."""
         if isinstance(self.source, Table):
             return self.source
-        column = self.source[header]
-        text = column.astype(object).where(column.notna(), "").map(str).tolist()
-        return Table(Path(self.title), [header], [text], list(range(len(text))), ",")
+        names = list(dict.fromkeys(headers))
+        text = [self.source[name].astype("string").fillna("").tolist() for name in names]
+        return Table(Path(self.title), names, text, list(range(len(self))), ",")
 
     def _typed(self, header: str, kinds: str) -> pd.Series | None:
         if isinstance(self.source, Table) or self.source[header].dtype.kind not in kinds:
@@ -118,12 +131,17 @@ class Cells:
             values = typed.to_numpy(dtype=float, na_value=np.nan)
         else:
             values = self._table(header).numbers(header, unreadable=unreadable)
-        return np.asarray(values * unit_factor(header, UNITS[name]) if name in UNITS else values)
+        return values * (stated_unit(self.units.get(name, ""), UNITS.get(name, {})) or 1.0)
 
     def lenient_numbers(self, name: str) -> tuple[Floats, Bools]:
         """And which cells could not be read. A slip in one row must not stop the rest."""
         rows: list[int] = []
-        return self.numbers(name, rows), self._note_unreadable(name, rows)
+        values = self.numbers(name, rows)
+        if rows and name in UNITS:
+            text = self._table(self.found[name]).text(self.found[name])
+            values[rows] = [number_with_unit(text[row], UNITS[name]) for row in rows]
+            rows = [row for row in rows if np.isnan(values[row])]
+        return values, self._note_unreadable(name, rows)
 
     def _note_unreadable(self, name: str, rows: Sequence[int]) -> Bools:
         if rows:
@@ -161,7 +179,7 @@ class Cells:
         header = self.found[name]
         if (typed := self._typed(header, "M")) is not None:
             return _typed_times(typed, zone)
-        table, rows = self._with_dates(header), list[int]()
+        table, rows = self._table(header, self.found.get("date", header)), list[int]()
         keep_dates = True
         try:
             times = table.times(
@@ -174,19 +192,15 @@ class Cells:
             keep_dates = False
         return _local_times(times, zone, keep_dates, self._note_unreadable(name, rows))
 
-    def _with_dates(self, header: str) -> Table:
-        """Join a column of bare times of day to the column of their dates."""
-        table = self._table(header)
-        if "date" not in self or self.found["date"] == header:
-            return table
-        dates = self._table(self.found["date"]).text(self.found["date"])
-        joined = [
-            f"{date.removesuffix('T00:00:00').removesuffix(' 00:00:00')} {time}"
-            if ":" in time[:3] and date != "NA"
-            else time
-            for date, time in zip(dates, table.text(header), strict=True)
-        ]
-        return Table(table.path, [header], [joined], table.lines, table.separator)
+
+def _row_of_units(table: Table, found: Mapping[str, str]) -> dict[str, str]:
+    """The units that the first row states, if that is what it holds."""
+    first = {header: cells[0] for header, cells in zip(table.columns, table.cells, strict=True)}
+    return {
+        name: first[header]
+        for name, header in found.items()
+        if name_key(first[header]) in UNITS.get(name, ())
+    }
 
 
 def _local_times(

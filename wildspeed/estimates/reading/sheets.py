@@ -112,7 +112,7 @@ def _row_units(cells: Cells) -> Floats:
             f"{cells.title} has the speed unit {labels.categories[factors.index(None)]!r}. "
             "Use m/s, cm/s or km/h."
         )
-    of_header = stated_unit(cells.found.get("speed_m_s", ""), units)
+    of_header = stated_unit(cells.units.get("speed_m_s", ""), units)
     return np.asarray(np.array([*factors, 1.0])[labels.codes] if of_header is None else 1.0)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from math import degrees, pi
+from math import degrees, nan, pi
 
 from wildspeed.tables.headers import name_key, normal_name
 
@@ -94,6 +94,8 @@ HEADERS: dict[str, tuple[str, ...]] = {
     "day_range_se_km": _with_units("day_range_se_km", "day_range_se"),
 }
 
+# Three digits after a comma could be thousands.
+_NUMBER_WITH_UNIT = re.compile(r"(-?\d{1,9}(?:\.\d+|,\d\d?)?) ?([^\W\d].{0,20})")
 _NO = re.compile(
     r"(0+([.,]0*)?|f|n|false|no|not|non|none|nil|nan|nein|nee|off|without|absent|unknown"
     r"|unbaited)\b(?![.,]\d)|\W*$",
@@ -126,5 +128,7 @@ def stated_unit(header: str, units: Mapping[str, float]) -> float | None:
     return next((units[ending] for ending in endings if ending in units), None)
 
 
-def unit_factor(header: str, units: Mapping[str, float]) -> float:
-    return stated_unit(header, units) or 1.0
+def number_with_unit(cell: str, units: Mapping[str, float]) -> float:
+    """The value of a cell such as `12 cm/s`; NaN for any other."""
+    match = _NUMBER_WITH_UNIT.fullmatch(cell)
+    return float(match[1].replace(",", ".")) * units.get(name_key(match[2]), nan) if match else nan

@@ -63,7 +63,7 @@ function drawMarks() {
 function showCalibration(shown, origin, applied = false) {
   calibration = shown;
   isApplied = applied;
-byId("result").reset();
+  byId("result").reset();
   reveal({ result: shown, apply: !applied });
   if (shown) update(byId("verdict"), describe(shown, origin));
   byId("apply").textContent = deployment.value ? `Apply to ${deployment.value}` : "Apply";

@@ -11,11 +11,8 @@ const share = (value) => (value == null ? null : `${(100 * value).toFixed(1)}%`)
 function verdictFacts(verdict) {
   const { median_error, p90_error, usable, tilt_deg, hfov_deg } = verdict;
   return [
-    [
-      "Error in distance",
-      median_error != null &&
-        `${share(median_error)} typically, ${share(p90_error)} at worst in 9 of 10`,
-    ],
+    ["Typical error in distance", share(median_error)],
+    ["In 9 of 10 marks, under", share(p90_error)],
     [
       "Usable zone",
       usable.near_m == null

@@ -15,12 +15,8 @@ export function convergenceChart({ convergence, truth }) {
   const last = convergence.at(-1);
   const truths = truth ? [truth.speed_m_s] : [];
   // The first intervals can be so wide that the rest would be a hairline.
-  const settled = convergence.slice(Math.floor(convergence.length / 8));
-  const speeds = [
-    ...settled.flatMap((point) => [point.low_m_s, point.high_m_s]),
-    ...convergence.map((point) => point.speed_m_s),
-    ...truths,
-  ];
+  const settled = convergence.filter(({ n }) => n >= Math.sqrt(last.n) * 2 || n === last.n);
+  const speeds = [...settled.flatMap((point) => [point.low_m_s, point.high_m_s]), ...truths];
   const vast = last.n > 2000;
   const at = { x: "n", y: "speed_m_s" };
   return {
@@ -45,7 +41,7 @@ export function convergenceChart({ convergence, truth }) {
       }),
       Plot.ruleX([last], { x: "n", y1: "low_m_s", y2: "high_m_s", stroke: "var(--accent)" }),
       Plot.ruleY(truths, { stroke: "var(--truth)", strokeWidth: 1.5, strokeDasharray: "5 3" }),
-      Plot.line(convergence, { ...at, stroke: "var(--accent)", strokeWidth: 2 }),
+      Plot.line(convergence, { ...at, stroke: "var(--accent)", strokeWidth: 2, clip: true }),
       Plot.dot([last], { ...at, r: 3.5, fill: "var(--accent)" }),
       Plot.tip(convergence, Plot.pointerX({ ...at, title: describe, lineWidth: 14 })),
     ],

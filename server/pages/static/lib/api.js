@@ -27,7 +27,7 @@ async function request(url, options) {
   // A proxy's own error page is not JSON.
   const { error } = await response.json().catch(() => ({}));
   throw new ApiError(
-    error ?? `The server answered with status ${response.status}.`,
+    error ?? `The server failed, with status ${response.status}. Its log says why.`,
     response.status,
   );
 }

@@ -7,7 +7,8 @@ export function onSubmit(form, work) {
   const problem = html("p.note.bad", { role: "alert" });
   let busy = false;
   form.append(problem);
-  for (const type of ["input", "reset"]) form.addEventListener(type, () => (problem.textContent = ""));
+  for (const type of ["input", "reset"])
+    form.addEventListener(type, () => (problem.textContent = ""));
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (busy) return;

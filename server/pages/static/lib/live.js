@@ -19,6 +19,17 @@ export function keepFresh(load) {
   let wanted = false;
   let hurried = false;
   let wake = () => {};
+  let withdraw;
+
+  async function attempt() {
+    try {
+      await load();
+      withdraw?.();
+    } catch (error) {
+      // The banner already says so where the server is away.
+      if (error.status !== 0) withdraw = complain(error.message);
+    }
+  }
 
   async function run() {
     wanted = true;
@@ -27,8 +38,7 @@ export function keepFresh(load) {
     while (wanted) {
       wanted = hurried = false;
       const started_ms = performance.now();
-      // The banner already says so where the server is away.
-      await load().catch((error) => error.status === 0 || complain(error.message));
+      await attempt();
       const rest_ms = Math.max(LEAST_REST_MS, performance.now() - started_ms);
       if (!hurried) await new Promise((resolve) => setTimeout((wake = resolve), rest_ms));
     }

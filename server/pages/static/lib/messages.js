@@ -22,9 +22,8 @@ export function announce(text, action) {
   setTimeout(show("news", text, action), NEWS_MS);
 }
 
-export function complain(text) {
-  show("bad", text);
-}
+/** Returns a way to take the complaint back. */
+export const complain = (text) => show("bad", text);
 
 // So no handler needs a catch of its own, and no failure is silent.
 addEventListener("unhandledrejection", ({ reason }) => complain(reason.message));

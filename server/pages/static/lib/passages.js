@@ -1,9 +1,9 @@
 // How a passage is named and pictured wherever it is listed.
 
 import { address } from "./api.js";
-import { html, icon, tag } from "./dom.js";
+import { html, icon } from "./dom.js";
 import { cameraTime, capital, measure, words } from "./format.js";
-import { statusName, UNLABELLED } from "./statuses.js";
+import { REVIEW_REASONS, statusName } from "./statuses.js";
 
 export const passageUrl = ({ passage_id }) => address("/passage", { id: passage_id });
 
@@ -17,7 +17,9 @@ export function thumbnail(passage) {
 
 /** Why it deserves a look. That it is unlabelled already shows in its name. */
 export const reasonTags = ({ reasons }) =>
-  reasons.filter((reason) => reason !== UNLABELLED).map((reason) => tag(words(reason), "warn"));
+  reasons
+    .filter((reason) => reason in REVIEW_REASONS)
+    .map((reason) => html("span.tag.warn", { title: REVIEW_REASONS[reason] }, words(reason)));
 
 /** A picture and two lines, for a `.passage-list`. */
 export function passageSummary(passage, tags) {

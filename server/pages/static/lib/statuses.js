@@ -6,7 +6,7 @@ export const UNLABELLED = "unlabelled";
 
 const EXPLANATIONS = {
   no_calibration: "Its deployment has no calibration, so pixels cannot become metres.",
-  seen_once: "It has a position in only one frame. Add another to measure it.",
+  seen_once: "It has a position in only one frame. If it shows in another, add one there.",
   hidden: "Cover hides the ground beneath it. Place its positions by hand to measure it.",
   at_frame_edge: "The edge of the picture cuts it. Place its positions by hand to measure it.",
   outside_calibration: "It is outside the ground that the calibration covers.",
@@ -16,6 +16,11 @@ const EXPLANATIONS = {
   camera_moved: "The camera had moved since it was calibrated.",
   not_measured: "Its source gave no speed.",
   reaction: "It reacted to the camera. It counts for activity and trap rate, but not for speed.",
+};
+
+export const REVIEW_REASONS = {
+  doubtful: "An extreme speed, a poor track, an unsure label or a likely reaction.",
+  influential: "By itself, it moves its species' estimate noticeably.",
 };
 
 export const statusName = (status) => (status === "ok" ? "Measured" : words(status));

@@ -9,11 +9,11 @@ import { isPrecise, shortfall, where } from "./precision.js";
 
 const MOST_NAMED_UNITS = 2;
 
-function answer(id, tone, question, value, unit, ...details) {
+function answer(id, tone, value, unit, ...details) {
   byId(id).dataset.tone = tone;
   update(
     byId(id),
-    html("h2", {}, question),
+    byId(id).querySelector("h2").cloneNode(true),
     html("p.value", {}, value, " ", html("small", {}, unit)),
     details.map((detail) => detail && html("p", {}, detail)),
   );
@@ -28,7 +28,7 @@ export function showFound({ totals, species }) {
   answer(
     "found",
     "",
-    "Found so far",
+
     count(totals.passages),
     `${totals.passages === 1 ? "passage" : "passages"}${kinds ? ` of ${count(kinds)} species` : ""}`,
     `From ${plural(totals.deployments, "deployment")}${effort}.`,
@@ -53,7 +53,7 @@ export function showEnough({ species }) {
     return answer(
       "enough",
       "",
-      "Is it enough?",
+
       "Not yet",
       "",
       "No passage here counts as an animal.",
@@ -62,7 +62,7 @@ export function showEnough({ species }) {
   answer(
     "enough",
     short.length ? "" : "good",
-    "Is it enough?",
+
     ...(labelled(species).length
       ? [`${judged.length - short.length} of ${judged.length}`, "species on target"]
       : [short.length ? "Not yet" : "Yes", "for all animals together"]),
@@ -76,12 +76,12 @@ export function showVisits(units) {
   const working = units.filter(({ revoked }) => !revoked);
   const troubled = working.filter(({ attention }) => attention.length);
   const link = (text) => html("a", { href: "/units" }, text);
-  const question = "Which unit needs a visit?";
+
   if (!working.length) {
     answer(
       "visits",
       "",
-      question,
+
       "None",
       "no field units are enrolled",
       "Imported cards and tables report no health.",
@@ -91,7 +91,7 @@ export function showVisits(units) {
     answer(
       "visits",
       "good",
-      question,
+
       "None",
       `of ${plural(working.length, "unit")}`,
       `No faults are reported, and ${count(online)} ${online === 1 ? "is" : "are"} connected now.`,
@@ -101,7 +101,7 @@ export function showVisits(units) {
     answer(
       "visits",
       "warn",
-      question,
+
       count(troubled.length),
       `of ${plural(working.length, "unit")}`,
       ...troubled

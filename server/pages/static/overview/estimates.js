@@ -16,7 +16,7 @@ export const QUANTITIES = [
   quantity("Travel speed", "m/s", ["speed", "m_s"], "Needs five speeds"),
   quantity("Active", "% of day", ["activity"], "Needs more times of day", 100),
   quantity("Day range", "km", ["day_range", "km"], "Needs speed and activity"),
-  quantity("Density", "per km²", ["density", "km2"], "Needs day range, effort and first positions"),
+  quantity("Density", "per km²", ["density", "km2"], "Needs effort and first positions"),
 ];
 
 export function estimateFigures({ estimate, truth }) {
@@ -57,6 +57,7 @@ export function otherEstimates({ estimate: row }) {
       row.distribution && models.map((delta) => delta ?? NONE).join(", "),
     ],
     ["Intervals are from", row.interval],
+    ["Passages with no usable speed", count(row.n_left_out)],
     ["Times of day", count(row.n_activity)],
     ["Trap rate", measure(row.trap_rate_per_day, "a day", row.trap_rate_se_per_day)],
     ["Detection radius", measure(row.radius_m, "m", row.radius_se_m)],

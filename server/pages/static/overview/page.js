@@ -1,6 +1,6 @@
 import { address, get } from "../lib/api.js";
 import { byId, html, update } from "../lib/dom.js";
-import { filters, onFilter, revealPassages, settings } from "../lib/filters.js";
+import { filters, isFiltered, onFilter, revealPassages, settings } from "../lib/filters.js";
 import { count } from "../lib/format.js";
 import { keepFresh } from "../lib/live.js";
 import { passageSummary, passageUrl } from "../lib/passages.js";
@@ -34,7 +34,9 @@ function showLeftOut({ statuses }) {
 
 function period({ choices, fresh }) {
   const dates = [...new Set([choices.first_date, choices.last_date])].filter(Boolean).join(" to ");
-  return [dates, !fresh && "refitting"].filter(Boolean).join(" · ");
+  return [isFiltered() ? "Part of the survey" : dates, !fresh && "refitting"]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 async function loadEstimates() {

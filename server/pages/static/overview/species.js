@@ -16,7 +16,7 @@ const CHARTS = [
   {
     title: "Speeds seen",
     has: ({ histogram }) => histogram?.length,
-    lack: "No passage has a speed yet.",
+    lack: "It takes five speeds to start.",
     keys: ({ curves }) => (curves ? SPEED_KEYS : []),
     options: speedChart,
   },
@@ -116,6 +116,7 @@ function showCard(entry) {
   update(card.querySelector(".estimates"), estimateFigures(entry));
   update(card.querySelector(".warnings"), pooled, cautions(entry.warnings));
   update(card.querySelector(".facts"), otherEstimates(entry));
+  card.classList.toggle("bare", !CHARTS.some(({ has }) => has(entry)));
   card
     .querySelectorAll("figure")
     .forEach((figure, index) => showFigure(figure, CHARTS[index], entry));

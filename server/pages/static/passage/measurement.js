@@ -4,7 +4,7 @@ import { address } from "../lib/api.js";
 import { byId, facts, html, tag, update } from "../lib/dom.js";
 import { cameraTime, capital, figure, measure, plusMinus } from "../lib/format.js";
 import { deploymentLink, reasonTags } from "../lib/passages.js";
-import { explanation, statusName } from "../lib/statuses.js";
+import { explanation, REVIEW_REASONS, statusName } from "../lib/statuses.js";
 
 function outcome({ status, speed_m_s, speed_se_m_s, deployment }) {
   if (status === "ok") {
@@ -49,6 +49,10 @@ export function showMeasurement(passage) {
     byId("verdict"),
     html("div.row", {}, html("h2", {}, capital(passage.species)), html("span.tags.push", {}, tags)),
     outcome(passage),
+    !passage.reviewed &&
+      passage.reasons.map(
+        (reason) => REVIEW_REASONS[reason] && html("small.muted", {}, REVIEW_REASONS[reason]),
+      ),
   );
   update(
     byId("facts"),

@@ -83,6 +83,8 @@ export class Player {
     if (isNew && passage.size_px) this.stage.reset(passage.size_px);
     this.#trail = trail(passage.positions);
     byId("frame").max = passage.frames.length - 1;
+    for (const id of ["play", "frame-back", "frame-on", "frame"])
+      byId(id).disabled = passage.frames.length < 2;
     this.draw();
   }
 

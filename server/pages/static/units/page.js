@@ -16,7 +16,7 @@ function state(unit) {
       tag("Needs a visit", "warn"),
       unit.attention.map((reason) => html("small.reason", {}, reason)),
     ];
-  return unit.last_seen ? tag("No faults", "good") : tag("Not heard from yet");
+  return unit.last_seen ? tag("No faults reported", "good") : tag("Not heard from yet");
 }
 
 function lastSeen({ online, last_seen }) {

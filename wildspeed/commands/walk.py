@@ -35,7 +35,7 @@ def walk() -> None:
     """Fit, simulate and check a random walk against GPS telemetry."""
 
 
-@walk.command()
+@walk.command(short_help="Fit the walk to each animal.")
 @tracks_argument
 @fit_options
 @format_option
@@ -60,7 +60,7 @@ def fit(path: Path, format_: str, **options: Any) -> None:
     print_rows("Weights", rows, format_, FIT_COLUMNS)
 
 
-@walk.command()
+@walk.command(short_help="Write simulated tracks.")
 @click.argument("path", metavar="[TRACKS.csv]", type=FILE, required=False)
 @click.option(
     "--model",
@@ -131,7 +131,7 @@ def simulate(
     movement.write_tracks(sys.stdout, tracks)
 
 
-@walk.command()
+@walk.command(short_help="Check three models against the animal, in a report.")
 @tracks_argument
 @click.option("-o", "--report", type=FILE, default="walk-report.html", show_default=True)
 @click.option(
@@ -186,7 +186,7 @@ def compare(
     log.info("The report is in %s", report)
 
 
-@walk.command("range")
+@walk.command("range", short_help="Give home ranges, and their GeoJSON.")
 @tracks_argument
 @click.option("-o", "--geojson", type=FILE, help="Write the isopleths here.")
 @click.option(
@@ -244,7 +244,7 @@ def range_(
     print_rows("Home range", rows, format_, RANGE_COLUMNS)
 
 
-@walk.command()
+@walk.command(short_help="Correct a telemetry day range with cameras.")
 @click.argument("cameras", type=click.Path(path_type=Path))
 @click.option("--species", help="Needed where the cameras saw several.")
 @click.option("--tracks", "path", type=FILE, metavar="TRACKS.csv", help="The telemetry to correct.")
@@ -296,13 +296,14 @@ def correct(
     fine = FineWalk.from_cameras(
         one_species(estimate(survey), species), bouts_per_day=bouts, seed=seed
     )
-    log.info("%s", fine.description)
+    log.info("%s", "\n".join([*survey.warnings, fine.description]))
     if path:
         refuse_given(("day_range_km", "day_range_se_km"), "with --tracks")
         results, reasons = for_each_animal(
             path, reading.tracks(path), lambda track: track_against_cameras(fine, track)
         )
-        rows = [*results.values(), *({"id": name, "status": why} for name, why in reasons.items())]
+        rows = list(results.values())
+        rows += [{"id": name, "status": reason} for name, reason in reasons.items()]
     elif day_range_km and reading.interval_min:
         apparent_km = Estimate.from_se(day_range_km, day_range_se_km or 0)
         rows = [fine.against_cameras(apparent_km, 60 * reading.interval_min)]

@@ -24,7 +24,7 @@ def class_radii_m(track: Track, den: complex, classes: int | Sequence[float]) ->
 
 
 def class_of(moves: Moves, den: complex, radii_m: Floats) -> Ints:
-    return np.searchsorted(radii_m[:-1], np.abs(moves.start - den))
+    return np.asarray(np.searchsorted(radii_m[:-1], np.abs(moves.start - den)))
 
 
 def fit_classes(moves: Moves, rule: Rule, den: complex, radii_m: Floats) -> list[WeightFit | None]:

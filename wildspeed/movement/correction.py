@@ -40,6 +40,7 @@ class FineWalk:
     speeds_m_s: Floats
     # Of how far the animal goes before it forgets its heading.
     persistence_cv: float
+    left_out: int
     seed: int
 
     def __repr__(self) -> str:
@@ -50,7 +51,7 @@ class FineWalk:
         return (
             f"{self.species}: a turn of {np.degrees(self.turns_rad.mean()):.0f}° every "
             f"{self.leg_m:.1f} m, from {len(self.turns_rad):,} turns in "
-            f"{len(self.speeds_m_s):,} passages"
+            f"{len(self.speeds_m_s):,} passages. {self.left_out:,} have no usable speed or turns."
         )
 
     @classmethod
@@ -87,6 +88,7 @@ class FineWalk:
             turns_rad=np.repeat(each_rad, turns.astype(int)),
             speeds_m_s=speeds_m_s[known],
             persistence_cv=forgetting.cv,
+            left_out=cameras.n_left_out + int((~known).sum()),
             seed=seed,
         )
 
@@ -124,11 +126,12 @@ class FineWalk:
         before_s, after_s = cycles * bout_s + np.minimum(within_s, bout_s)
         walking_s = after_s - before_s
         first_s = np.linspace(active_s[0], active_s[-1] - walking_s.max(), _WINDOWS)
-        (here, there), (near_m, far_m) = (
-            np.interp([first_s, first_s + walking_s], active_s, values)
-            for values in (places, walked_m)
+        ends_s = np.array([first_s, first_s + walking_s])
+        apparent_m, true_m = (
+            np.abs(np.diff(np.interp(ends_s, active_s, along), axis=0)).sum()
+            for along in (places, walked_m)
         )
-        return float(np.abs(there - here).sum() / (far_m - near_m).sum())
+        return float(apparent_m / true_m)
 
     def curve(self, minutes: Sequence[float] = CURVE_MINUTES) -> list[dict[str, object]]:
         return [self._share_columns(60.0 * each) for each in minutes]

@@ -40,4 +40,4 @@ def dilated_areas_km2(track: Track, radii_m: Sequence[float], *, rough: bool = F
     near_px = distance_px[distance_px < margin_m / pixel_m + 1]
     # A pixel on the edge counts in part.
     covered = [np.clip(float(r / pixel_m) + 0.5 - near_px, 0, 1).sum() for r in radii_m]
-    return np.array(covered, float) * pixel_m**2 / 1e6
+    return np.array([float(count) * pixel_m**2 / 1e6 for count in covered])

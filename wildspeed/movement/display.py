@@ -1,7 +1,8 @@
 """Tables as people read them, in the terminal and in reports."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from wildspeed.movement.fitted import WEIGHT_COLUMNS, WalkFit
 from wildspeed.movement.lengths import step_length_fits
@@ -11,14 +12,23 @@ from wildspeed.movement.track import Track
 Shown = list[dict[str, str]]
 
 _UNITS = {"_m_s": "m/s", "_km2": "km²", "_km": "km", "_m": "m", "_min": "min", "_s": "s"}
-_INITIALS = {"aic", "cv", "sd", "se"}
+_INITIALS = {"aic", "cv", "sd"}
 
 
 def shown(rows: Iterable[Mapping[str, object]], without: Collection[str] = ()) -> Shown:
-    """Every cell as text under a plain heading, and every number to three significant places."""
-    return [
-        {_heading(name): _text(row[name]) for name in row if name not in without} for row in rows
-    ]
+    """Every cell as text under a plain heading, with each standard error beside its value."""
+    return [_shown_row({name: row[name] for name in row if name not in without}) for row in rows]
+
+
+def _shown_row(row: Mapping[str, object]) -> dict[str, str]:
+    cells: dict[str, str] = {}
+    for name, value in row.items():
+        estimate = re.sub(r"_se(?=_|$)", "", name)
+        if estimate == name:
+            cells[_heading(name)] = _text(value)
+        elif value is not None:
+            cells[_heading(estimate)] += f" ± {_text(value, digits=2)}"
+    return cells
 
 
 def _heading(column: str) -> str:
@@ -34,40 +44,42 @@ def _heading(column: str) -> str:
     return " ".join(word.upper() if word in _INITIALS else word for word in name.split("_")) + unit
 
 
-def _text(value: object) -> str:
+def _text(value: object, digits: int = 3) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
         if not math.isfinite(value):
             return ""
-        return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+        return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:.{digits}g}"
     if isinstance(value, int):
         return f"{value:,}"
     return "" if value is None else str(value)
 
 
-def summary_rows(tracks: Iterable[Track]) -> Shown:
-    summaries = [track.summary() for track in tracks]
-    dates_only = (
-        row | {end: str(row[end] or "")[:10] for end in ("start", "end")} for row in summaries
-    )
-    return shown(dates_only)
+def summary_tables(tracks: Iterable[Track]) -> dict[str, Shown]:
+    """The paper's Table 1, in two halves that each fit a terminal."""
+    rows = [track.summary() for track in tracks]
+    for row in rows:
+        row.update({end: str(row[end] or "")[:16].replace("T", " ") for end in ("start", "end")})
+    return {
+        "Fixes": shown(
+            in_columns(rows, ("id", "fixes", "dropped", "gaps", "start", "end", "days"))
+        ),
+        "Steps": shown(rows, without=("fixes", "dropped", "gaps", "start", "end", "days")),
+    }
 
 
 def weight_rows(fit: WalkFit) -> Shown:
+    errors = (f"{name}_se" for name in WEIGHT_COLUMNS)
     return shown(
-        {
-            "class": row["class"],
-            "to_m": row["outer_m"],
-            "n": row["n"],
-            **{
-                name: f"{row[name]:.2f} ± {row[f'{name}_se']:.2f}" if name in row else ""
-                for name in WEIGHT_COLUMNS
-            },
-            "status": row["status"],
-        }
-        for row in fit.rows()
+        in_columns(fit.rows(), ("class", "outer_m", "n", *WEIGHT_COLUMNS, *errors, "status"))
     )
+
+
+def in_columns(
+    rows: Iterable[Mapping[str, object]], columns: Sequence[str]
+) -> list[dict[str, object]]:
+    return [{name: row.get(name) for name in columns} for row in rows]
 
 
 def fit_tables(fit: WalkFit) -> dict[str, Shown]:

@@ -18,7 +18,7 @@ SECTOR_RAD = 2 * math.pi / DIRECTIONS
 
 def to_compass(angle_rad: Floats) -> Floats:
     """The nearest of the eight directions."""
-    return np.rint(angle_rad / SECTOR_RAD) * SECTOR_RAD
+    return np.asarray(np.rint(angle_rad / SECTOR_RAD) * SECTOR_RAD)
 
 
 class Weights(NamedTuple):

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from wildspeed.arrays import Bools, Ints
+from wildspeed.errors import EstimateError
 from wildspeed.movement.model import DIRECTIONS, SECTOR_RAD
 from wildspeed.movement.track import Points, Track
 
 SIGHT_M = 200.0
 # A circle is followed in chords this short, which stray by a thousandth of its radius.
 _CHORD_RAD = math.radians(5)
+_MAX_CHORDS = 5_000_000
 
 
 def mesh_counts(track: Track, spacing_m: float = SIGHT_M) -> Ints:
@@ -41,6 +43,10 @@ def rotating_counts(
     """Encounters within each radius, for one who circles clockwise from west of the centre."""
     rate_rad_s = speed_m_s / circle_m
     parts = max(math.ceil(rate_rad_s * track.interval_s / _CHORD_RAD), 1)
+    if parts > 1 and parts * len(track) > _MAX_CHORDS:
+        raise EstimateError(
+            f"observers at {speed_m_s:g} m/s make too many laps; give a lower speed"
+        )
     fixes = np.arange(len(track))
     between = np.arange((len(track) - 1) * parts + 1) / parts
     animal = np.interp(between, fixes, track.points - complex(*centre_m))

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 
-from wildspeed.movement.display import fit_tables, shown, summary_rows
+from wildspeed.movement.display import fit_tables, in_columns, shown, summary_tables
 from wildspeed.movement.fitted import WalkFit
 from wildspeed.movement.track import Track
 from wildspeed.tables import write_csv
@@ -14,7 +14,7 @@ Rows = Sequence[Mapping[str, object]]
 
 def print_rows(title: str, rows: Rows, format_: str, columns: Sequence[str] = ()) -> None:
     columns = columns or list(dict.fromkeys(name for row in rows for name in row))
-    whole = [{name: row.get(name) for name in columns} for row in rows]
+    whole = in_columns(rows, columns)
     if format_ == "csv":
         write_csv(sys.stdout, columns, whole)
     elif format_ == "json":
@@ -24,7 +24,8 @@ def print_rows(title: str, rows: Rows, format_: str, columns: Sequence[str] = ()
 
 
 def print_fits(tracks: Sequence[Track], fits: Sequence[WalkFit]) -> None:
-    print_table("Tracks", summary_rows(tracks))
+    for title, rows in summary_tables(tracks).items():
+        print_table(title, rows)
     for fit in fits:
         first = fit.rows()[0]
         den = f"{first['den_x']:.8g}, {first['den_y']:.8g}"

@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from os import PathLike
@@ -40,8 +41,8 @@ OUTLIER_COLUMNS = (
 )
 METRES = "metres"
 NO_ID = "(no id)"
-# The years 1900 to 2200.
-TIME_RANGE_S = (-2.2e9, 7.3e9)
+# The years 1900 to 2900.
+TIME_RANGE_S = (-2.2e9, 2.95e10)
 # The years 1980 to 2100.
 SPREADSHEET_DAYS = (29_000, 73_000)
 
@@ -74,16 +75,16 @@ def read_tracks(
     if not len(table):
         raise TableError(f"{table.path} has a header but no fixes.")
     time_s, offset_s = _times(table, parse_zone(timezone) if timezone else None, day_first)
-    positions = _positions(table, crs)
     names = _names(table)
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    for row in np.argsort(time_s, kind="stable").tolist():
+        rows_of[names[row] or NO_ID].append(row)
+    positions = _checked_positions(table, crs, rows_of.values())
     flagged = {
         "no id": np.array([not name for name in names]),
         "marked as an outlier": _outliers(table),
         "unreadable position": positions.unreadable,
     }
-    rows_of: dict[str, list[int]] = defaultdict(list)
-    for row, name in enumerate(names):
-        rows_of[name or NO_ID].append(row)
     return {
         name: make_track(
             name,
@@ -106,8 +107,10 @@ def _names(table: Table) -> list[str]:
 
 
 def _times(table: Table, zone: tzinfo | None, day_first: bool | None) -> tuple[Floats, Floats]:
-    if all(cell.replace(".", "", 1).isdigit() for cell in table.text("time") if cell):
-        time_s, offset_s = _seconds(table), np.zeros(len(table))
+    offset_s: Floats
+    if _are_seconds(table):
+        log.warning("%s: its times are plain numbers, and are taken as seconds.", table.path)
+        time_s, offset_s = table.numbers("time"), np.zeros(len(table))
     else:
         time_s, offset_s = _dates(table, zone, day_first)
     earliest_s, latest_s = TIME_RANGE_S
@@ -125,39 +128,42 @@ def _times(table: Table, zone: tzinfo | None, day_first: bool | None) -> tuple[F
     return time_s, offset_s
 
 
-def _seconds(table: Table) -> Floats:
-    numbers = table.numbers("time")
+def _are_seconds(table: Table) -> bool:
+    """Plain numbers, as simulators write, unless they are a spreadsheet's day numbers."""
+    cells = [cell for cell in table.text("time") if cell]
+    if not all(cell.replace(".", "", 1).isdecimal() for cell in cells):
+        return False
     first_day, last_day = SPREADSHEET_DAYS
-    if ((numbers > first_day) & (numbers < last_day)).sum() == np.isfinite(numbers).sum() > 0:
-        raise TableError(
-            f"{table.path}: its times look like a spreadsheet's day numbers. Format the column "
-            "as a date and time, and save it again."
-        )
-    log.warning("%s: its times are plain numbers, and are taken as seconds.", table.path)
-    return numbers
-
-
-def _with_dates(table: Table) -> Table:
-    """Collars often write the date in one column and the time of day in another."""
-    if "date" not in table:
-        return table
-    joined = [
-        f"{day.removesuffix('T00:00:00')} {time}" if ":" in time[:3] else time
-        for day, time in zip(table.text("date"), table.text("time"), strict=True)
-    ]
-    return replace(table, columns=["time"], cells=[joined])
+    return not all(first_day < float(cell) < last_day for cell in cells)
 
 
 def _dates(table: Table, zone: tzinfo | None, day_first: bool | None) -> tuple[Floats, Floats]:
     # Movebank writes UTC without saying so.
     written_zone = None if "location_long" in table else zone
-    times = _with_dates(table).times("time", zone=written_zone, day_first=day_first, unreadable=[])
+    times = table.times("time", zone=written_zone, day_first=day_first, unreadable=[])
     if not times.has_date.any() and times.has_time_of_day.any():
         raise TableError(
             f"{table.path}: the time column has no dates. Put each fix's date and time in one "
             "column, as 2024-01-31 18:45:00."
         )
     return np.where(times.has_date, times.unix_s, np.nan), times.utc_offset_s
+
+
+def _checked_positions(table: Table, crs: str | None, animals: Iterable[list[int]]) -> _Positions:
+    positions = _positions(table, crs)
+    if not (crs or positions.degrees) and _look_like_degrees(positions.values, animals):
+        log.warning(
+            "%s: x and y look like degrees, and are taken as longitude and latitude. "
+            "If they are metres, say so with --crs metres.",
+            table.path,
+        )
+        positions = replace(positions, degrees=True)
+    if positions.degrees and (np.abs(positions.values[:, 1]) > 90).sum() > positions.filled / 2:
+        raise TableError(
+            f"{table.path} has latitudes beyond 90 degrees. Check that longitude and latitude "
+            "are not swapped. Columns in metres must be named x and y."
+        )
+    return positions
 
 
 def _positions(table: Table, crs: str | None) -> _Positions:
@@ -174,42 +180,25 @@ def _positions(table: Table, crs: str | None) -> _Positions:
             f"{table.path} has no columns named {wanted}. Its header has "
             f"{', '.join(table.columns[:30])}. Add or rename the columns."
         )
-    best = max(found, key=lambda positions: positions.filled)
-    if best.degrees and (np.abs(best.values[:, 1]) > 90).sum() > best.filled / 2:
-        raise TableError(
-            f"{table.path} has latitudes beyond 90 degrees. Check that longitude and latitude "
-            "are not swapped. Columns in metres must be named x and y."
-        )
-    return best
+    return max(found, key=lambda positions: positions.filled)
 
 
 def _pair(table: Table, names: tuple[str, str], crs: str | None) -> _Positions:
     bad_rows: list[int] = []
     values = np.column_stack([table.numbers(name, unreadable=bad_rows) for name in names])
     unreadable = np.isin(np.arange(len(table)), bad_rows)
-    if names in DEGREE_COLUMNS or crs == METRES:
-        return _Positions(values, names in DEGREE_COLUMNS, unreadable)
-    if crs:
+    if crs and crs != METRES:
         return _Positions(degrees_from(crs, values), True, unreadable)
-    degrees = _look_like_degrees(values)
-    if degrees:
-        log.warning(
-            "%s: x and y look like degrees, and are taken as longitude and latitude. "
-            "If they are metres, say so with --crs metres.",
-            table.path,
-        )
-    return _Positions(values, degrees, unreadable)
+    return _Positions(values, names in DEGREE_COLUMNS, unreadable)
 
 
-def _look_like_degrees(values: Floats) -> bool:
-    """Small numbers that change by fractions: as metres, the animal would never move."""
-    values = values[np.isfinite(values).all(axis=1)]
-    if len(values) < 2 or np.quantile(np.abs(values), 0.9) > 360:
+def _look_like_degrees(values: Floats, animals: Iterable[list[int]]) -> bool:
+    """Small numbers that change by fractions: as metres, no animal would ever move."""
+    known = np.isfinite(values).all(axis=1) & values.any(axis=1)
+    if not known.any() or np.quantile(np.abs(values[known]), 0.9) > 360:
         return False
-    # Sorted, so that the order of the rows and the number of animals do not matter.
-    ordered = np.sort(values, axis=0)
-    tenth = max(len(values) // 10, 1)
-    return bool(np.median(ordered[tenth:] - ordered[:-tenth]) < 0.5)
+    steps = np.abs(np.concatenate([np.diff(values[rows][known[rows]], axis=0) for rows in animals]))
+    return bool(steps.any() and np.quantile(steps[steps > 0], 0.98) < 2)
 
 
 def _outliers(table: Table) -> Bools:

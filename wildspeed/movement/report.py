@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from wildspeed.movement import figures
 from wildspeed.movement.comparison import Comparison
-from wildspeed.movement.display import fit_tables, shown, summary_rows
+from wildspeed.movement.display import fit_tables, shown, summary_tables
 from wildspeed.movement.track import Track
 from wildspeed.reports import render_page
 from wildspeed.reports.figures import svg_uri
@@ -22,7 +22,7 @@ def report_html(
         "wildspeed.movement",
         "walk.html",
         title=title,
-        summary=summary_rows(tracks),
+        summary=summary_tables(tracks),
         dropped={track.id: track.dropped for track in tracks if track.dropped},
         reasons=reasons,
         animals=[_section(comparison) for comparison in comparisons],

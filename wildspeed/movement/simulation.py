@@ -204,4 +204,5 @@ class _Walkers:
 
 
 def _nearest_compass(place: Points) -> Points:
-    return _COMPASS[np.rint(np.arctan2(place.imag, place.real) / SECTOR_RAD).astype(np.intp)]
+    sectors: Ints = np.rint(np.arctan2(place.imag, place.real) / SECTOR_RAD).astype(np.intp)
+    return _COMPASS[sectors]

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
 from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
+from wildspeed.estimates import fit_speed
 from wildspeed.movement import WalkFit
 from wildspeed.movement.track import DAY_S
 
@@ -84,10 +86,15 @@ class Passages:
     in_zone_s: Floats
     per_camera_day: float
 
+    @cached_property
+    def fitted_m_s(self) -> float:
+        """The mean speed that a camera with no delay would estimate."""
+        return fit_speed(self.speeds_m_s).mean_m_s
+
     def frames(self, camera: Camera) -> Floats:
         """How many pictures each animal is in."""
         pictured_s = self.in_zone_s - camera.trigger_lag_s
-        return np.maximum(1 + np.floor(pictured_s * camera.frame_rate_hz), 0)
+        return np.asarray(np.maximum(1 + np.floor(pictured_s * camera.frame_rate_hz), 0))
 
 
 def simulate_passages(population: Population, camera: Camera, seed: int = 0) -> Passages:

@@ -133,7 +133,7 @@ class Plan:
                     "share_pictured": float((frames > 0).mean()),
                     "share_timed": float((frames > 1).mean()),
                     "speed_m_s": speed_m_s,
-                    "speed_bias": speed_m_s / self.population.speed_m_s - 1,
+                    "speed_bias": speed_m_s / self.passages.fitted_m_s - 1,
                 }
             )
         return rows
@@ -191,7 +191,7 @@ def plan_survey(
         passages=passages,
         encounters_per_day=passages.per_camera_day * float((frames > 0).mean()),
         speeds_per_day=passages.per_camera_day * float((frames > 1).mean()) * measured_share,
-        speed_bias=fit.mean_m_s / population.speed_m_s - 1,
+        speed_bias=fit.mean_m_s / passages.fitted_m_s - 1,
         unit_speed_cv=fit.se_m_s / fit.mean_m_s * math.sqrt(len(speeds_m_s)),
         activity_cvs=_activity_cvs(population.activity, seed),
     )

@@ -39,6 +39,12 @@ def test_degrees_anywhere_give_the_same_steps_as_metres(tmp_path, header, den):
     assert Geod(ellps="WGS84").inv(*den, row["den_x"], row["den_y"])[2] < 10
 
 
+def test_a_migration_in_degrees_is_not_taken_for_metres(tmp_path):
+    path = write_tracks(tmp_path / "t.csv", {"stork": [(0, 50 - day / 2) for day in range(81)]})
+    assert read_tracks(path)["stork"].distance_m == pytest.approx(4_435_000, rel=0.001)
+    assert read_tracks(path, crs="metres")["stork"].distance_m == pytest.approx(40)
+
+
 def test_metres_near_the_origin_stay_metres(tmp_path):
     track = read_tracks(write_tracks(tmp_path / "t.csv", {"a": FIXES}))["a"]
     assert track.xy_m == pytest.approx(np.array(FIXES), abs=0.01)
@@ -132,6 +138,14 @@ def test_date_and_time_may_be_in_two_columns(tmp_path):
     assert (track.date(1).isoformat(), track.interval_s) == ("2021-07-02T00:00:00+00:00", 600)
 
 
+@pytest.mark.parametrize(
+    "times", [("0", "900"), ("1614556800", "1614557700"), ("44256.5", "44256.5104167")]
+)
+def test_plain_numbers_are_seconds_or_a_spreadsheets_days(tmp_path, times):
+    path = table(tmp_path, "id,time,x,y", f"a,{times[0]},0,0", f"a,{times[1]},50,0")
+    assert read_tracks(path)["a"].interval_s == pytest.approx(900, abs=1)
+
+
 def test_the_real_movebank_export_is_read_as_it_is(shared_data):
     track = read_tracks(shared_data / "gps" / "movebank_export_leroy.csv")["Leroy"]
     assert (len(track), track.dropped) == (919, {"failed fix": 1071})
@@ -147,7 +161,6 @@ def test_the_real_movebank_export_is_read_as_it_is(shared_data):
         (["id,time,x,y", "a,soon,1,2"], "not a date and time"),
         (["id,time,x,y", "a,12:00,1,2"], "no dates"),
         (["id,time,x,y", "a,01/02/2021 12:00,1,2"], "day or the month"),
-        (["id,time,x,y", "a,44256.5,1,2", "a,44256.507,1,90"], "spreadsheet"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_told_why(tmp_path, lines, cause):

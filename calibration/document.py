@@ -53,6 +53,7 @@ class Document(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __post_init__(self) -> None:
         if set(self.camera) != set(Camera._fields):
             raise ValueError(f"the camera needs exactly {', '.join(Camera._fields)}")
+        check_credible(self.camera, self.error_modes)
         if len(self.relief_weights) != (BUMPS if self.relief else 0):
             raise ValueError("the relief does not match its weights")
         parameters = len(self.camera) + len(self.relief_weights)
@@ -60,6 +61,14 @@ class Document(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("the error modes do not match the parameters")
         if len(self.error_modes) > parameters:
             raise ValueError("there are more error modes than parameters")
+
+
+def check_credible(camera: dict[str, float], error_modes: list[list[float]]) -> None:
+    """Damaged numbers would otherwise overflow, far from the file that holds them."""
+    shape = [value for name, value in camera.items() if not name.endswith("_m")]
+    largest_error = max((abs(error) for mode in error_modes for error in mode), default=0)
+    if max(map(abs, shape)) > 20 or largest_error > 1e4:
+        raise ValueError("its numbers are not credible")
 
 
 def check_aspect(noun: str, own_px: tuple[int, int], size_px: tuple[int, int]) -> None:

@@ -36,7 +36,9 @@ class Ground:
         """Given that the ray does meet the ground, as it must under an animal."""
         if not self.horizon_blur:
             return drop
-        return self.horizon_blur * np.logaddexp(0, np.nan_to_num(drop) / self.horizon_blur)
+        return np.asarray(
+            self.horizon_blur * np.logaddexp(0, np.nan_to_num(drop) / self.horizon_blur)
+        )
 
     def meet(self, picture: Floats) -> tuple[Floats, Floats]:
         """Each ray's position on the ground in local axes, and its drop."""
@@ -57,10 +59,10 @@ class Ground:
             return points_m
         for _ in range(12):
             clearance_m = self.clearance_m(points_m)
-            if not np.any(np.abs(clearance_m) > 1e-7):
-                break
             slope = (self.clearance_m(points_m + stack(0, 0, 1e-5)) - clearance_m) / 1e-5
             points_m[..., 2] -= clearance_m / np.maximum(slope, 0.1)
+            if not np.any(np.abs(clearance_m) > 1e-5):
+                break
         return points_m
 
     def _drop(self, rays: Floats, picture: Floats) -> Floats:

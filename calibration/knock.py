@@ -18,8 +18,8 @@ from wildspeed.arrays import Floats, Image
 
 # Past this, the mount has given way, and the camera's height can no longer be trusted.
 LARGEST_CORRECTED_DEG = 3.0
-# A turn that moves nothing by this share of the frame's width is within the matching's own noise.
-SMALLEST_SHIFT = 0.0015
+# A turn that moves nothing by this share of the frame's width may be grass bending in the wind.
+SMALLEST_SHIFT = 0.0025
 MAX_ANCHORS = 6
 # An anchor is renewed as the scene changes, before it stops matching altogether.
 _RENEWAL_SHARE = 0.6
@@ -97,7 +97,7 @@ class KnockWatch:
         if view.detailed_tiles.mean() < 0.3:
             return
         previous, self._stranger = self._stranger, view
-        turn = previous and self._registrar.match(previous, view, np.eye(3)).turn
+        turn = self._registrar.match(previous, view, np.eye(3)).turn if previous else None
         if turn is None or self._is_noticeable(turn):
             return
         # A steady scene: either the old one in a new light, or another scene.

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.binding import Binding
 from calibration.camera import CORNER_RADIUS, Camera, log_focal
-from calibration.document import FORMAT_VERSION, check_aspect, read_versioned
+from calibration.document import FORMAT_VERSION, check_aspect, check_credible, read_versioned
 from wildspeed.arrays import Floats
 from wildspeed.errors import CalibrationError
 from wildspeed.files import write_whole
@@ -33,6 +33,9 @@ class Lens(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError(f"a lens needs exactly {', '.join(LENS_FIELDS)}")
         if [len(mode) for mode in self.error_modes] != [count] * count:
             raise ValueError("the error modes do not match the values")
+        check_credible(self.values, self.error_modes)
+        if np.linalg.matrix_rank(self.error_modes) < count:
+            raise ValueError("every value needs an error")
 
     @property
     def camera(self) -> Camera:
@@ -68,7 +71,7 @@ def make_lens(source: str, size_px: tuple[int, int], camera: Camera, modes: Floa
         source=source,
         size_px=size_px,
         values={name: float(getattr(camera, name)) for name in LENS_FIELDS},
-        error_modes=np.linalg.qr(modes[:, : len(LENS_FIELDS)], "r").tolist(),
+        error_modes=np.asarray(np.linalg.qr(modes[:, : len(LENS_FIELDS)], "r")).tolist(),
     )
 
 

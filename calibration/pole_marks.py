@@ -37,7 +37,9 @@ class Poles:
     @property
     def range_relative_se(self) -> Floats:
         """From clicking, and from leaning towards or away from the camera."""
-        return np.hypot(0.015, 1.4 * _CLICK_SE / length(np.diff(self.picture, axis=1)[:, 0]))
+        return np.asarray(
+            np.hypot(0.015, 1.4 * _CLICK_SE / length(np.diff(self.picture, axis=1)[:, 0]))
+        )
 
     @property
     def tape_relative_se(self) -> Floats:
@@ -120,7 +122,7 @@ def _rows_by_pole(
     by_name = defaultdict(list)
     for row, name in enumerate(names):
         by_name[name].append(row)
-    poles = {}
+    poles: dict[str, list[int]] = {}
     for name, rows in by_name.items():
         # One picture may show several poles, marked one after another.
         if (

@@ -39,7 +39,15 @@ class Registrar:
 
     def match(self, old: View, new: View, expected: Floats) -> Match:
         """Refine an expected turn that is right to within about a degree."""
-        centres_px, to_new = old.tile_centres_px, np.eye(3)
+        match = self._match_once(old, new, expected)
+        # A tile's window makes a long shift look a little shorter, so measure again from there.
+        if match.turn is not None and turn_deg(expected.T @ match.turn) > 0.5:
+            return self._match_once(old, new, match.turn)
+        return match
+
+    def _match_once(self, old: View, new: View, expected: Floats) -> Match:
+        centres_px = old.tile_centres_px
+        to_new: Floats = np.eye(3)
         if turn_deg(expected) > 0.2:
             to_new = self.homography(expected.T, old.size_px)
             new = new.warped(to_new)

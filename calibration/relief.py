@@ -5,8 +5,10 @@ a smooth correction to s across the picture. Unlike a height map, that gives eac
 one position however low the camera, so a track never jumps behind a hummock.
 """
 
+from typing import Annotated
+
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from wildspeed.arrays import Floats
 
@@ -19,8 +21,8 @@ class Relief(Struct, frozen=True):
 
     # The plane's drop is about a·u + b·v + c.
     drop_plane: tuple[float, float, float]
-    far_drop: float
-    near_drop: float
+    far_drop: Annotated[float, Meta(ge=1e-9)]
+    near_drop: Annotated[float, Meta(ge=1e-9)]
 
     def bumps(self, picture: Floats) -> Floats:
         """Each bump's share of the drop at these places, for a weight of one."""

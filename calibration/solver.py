@@ -96,7 +96,9 @@ class Solution:
     @property
     def surprise(self) -> Floats:
         """How many standard errors each mark lies from a fit without it."""
-        return np.sqrt(np.abs(np.sum(self._whitened * self.residuals / self.noise_se, axis=1)))
+        return np.asarray(
+            np.sqrt(np.abs(np.sum(self._whitened * self.residuals / self.noise_se, axis=1)))
+        )
 
     def step(self) -> Floats:
         """The Gauss-Newton step."""

@@ -120,7 +120,7 @@ def _grade(
 
 def _view_px(calibration: Calibration) -> Floats:
     width, height = calibration.size_px
-    rows, columns = np.mgrid[0 : height : _ROWS * 1j, 0 : width : _COLUMNS * 1j]  # type: ignore[misc]
+    columns, rows = np.meshgrid(np.linspace(0, width, _COLUMNS), np.linspace(0, height, _ROWS))
     return stack(columns, rows).reshape(-1, 2)
 
 

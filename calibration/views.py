@@ -56,18 +56,22 @@ class View:
         """How far each tile has moved, and how many standard deviations its match stands out."""
         pairs = zip(self._spectra, other._spectra, strict=True)
         products = (cv2.mulSpectrums(new, old, 0, conjB=True) for old, new in pairs)
-        surfaces = np.fft.fftshift([cv2.idft(product) for product in products], axes=(1, 2))
+        surfaces = np.fft.fftshift(
+            np.array([cv2.idft(product) for product in products]), axes=(1, 2)
+        )
         shifts_px, peaks = _peaks(surfaces)
         clarity = peaks / (surfaces.std(axis=(1, 2)) + 1e-9)
         return shifts_px, clarity * (self.detailed_tiles & other.detailed_tiles)
 
     @cached_property
     def tile_centres_px(self) -> Floats:
-        return np.array(self._corners) + np.array([TILE_PX / 2, TILE_PX / 2 + self._margin])
+        return np.asarray(
+            np.array(self._corners) + np.array([TILE_PX / 2, TILE_PX / 2 + self._margin])
+        )
 
     @cached_property
     def detailed_tiles(self) -> Bools:
-        return np.abs(self._tiles).mean(axis=(1, 2)) > 0.5
+        return np.asarray(np.abs(self._tiles).mean(axis=(1, 2)) > 0.5)
 
     @cached_property
     def features(self) -> tuple[Floats, Image | None]:

@@ -46,7 +46,7 @@ def find_sheet(grey: Image) -> Sighting | None:
         outlines, codes, _ = _detector().detectMarkers(picture)
         for outline, code in zip(outlines, np.ravel(codes).tolist(), strict=False):
             corners_px = (outline.reshape(4, 2).astype(float) + 0.5) / zoom
-            if sighting := _measure(grey, code, corners_px):
+            if sighting := _measure(grey, int(code), corners_px):
                 return sighting
     return None
 
@@ -66,9 +66,9 @@ def _measure(grey: Image, code: int, corners_px: Floats) -> Sighting | None:
     cells = patterns.sheet_cells(code)
     cell_px = float(length(corners_px[3] - corners_px[0])) / patterns.SQUARE_CELLS
     centre_px = corners_px.mean(axis=0)
-    homography = _shift(centre_px) @ fit_homography(_SQUARE, corners_px - centre_px)
+    rough = _shift(centre_px) @ fit_homography(_SQUARE, corners_px - centre_px)
     # Sharpness differs between cameras and with distance, so keep the blur that fits best.
-    matches = [_match(grey, cells, homography, cell_px, blur_px) for blur_px in (0.5, 0.9, 1.5)]
+    matches = [_match(grey, cells, rough, cell_px, blur_px) for blur_px in (0.5, 0.9, 1.5)]
     correlation, homography = max(matches, key=lambda match: match[0])
     if correlation < LEAST_CORRELATION:
         return None
@@ -95,11 +95,12 @@ def _match(
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     straight = cv2.warpPerspective(grey, to_picture, padded.shape[::-1], flags=flags)
     warp = _shift(np.full(2, margin)).astype(np.float32)
+    mask = np.ones_like(straight)
     criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-6
     # OpenCV reports a failure to converge as an error.
     with suppress(cv2.error):
         correlation, found = cv2.findTransformECC(
-            template, straight.astype(np.float32), warp, cv2.MOTION_HOMOGRAPHY, criteria, None, 1
+            template, straight.astype(np.float32), warp, cv2.MOTION_HOMOGRAPHY, criteria, mask, 1
         )
         from_cells = _shift(np.full(2, -0.5)) @ np.diag([scale, scale, 1.0])
         return correlation, homography @ to_cells @ found @ from_cells

@@ -34,7 +34,7 @@ def lens_from_board(shots: Iterable[Shot]) -> tuple[Lens, int, int]:
         count += 1
         corners_px, numbers, _, _ = detector.detectBoard(shot.photo.grey)
         if numbers is not None and len(numbers) >= 15:
-            on_board_m = np.asarray(board.getChessboardCorners())[numbers.ravel(), :2]
+            on_board_m = np.asarray(board.getChessboardCorners())[numbers.ravel().astype(int), :2]
             views.append((on_board_m, corners_px.reshape(-1, 2) + 0.5))
     lens = lens_from_views("board", views, shot.photo.size_px, large_target=True)
     if lens is None:
@@ -94,7 +94,7 @@ def _calibrate(
     )
     values = np.r_[matrix[1, 1], matrix[:2, 2], distortion.ravel()[:2]]
     errors = errors.ravel()
-    return values, np.r_[errors[:2].max(), errors[2:6]], misfits_px.ravel()
+    return values, np.r_[errors[:2].max(), errors[2:6]], misfits_px.ravel().astype(float)
 
 
 def _as_camera(values: Floats, size_px: tuple[int, int], reach: float) -> Camera:

@@ -5,7 +5,9 @@ from functools import cache
 import cv2
 import numpy as np
 
+from calibration.photos import Photo
 from calibration.targets import patterns
+from calibration.targets.footage import Shot
 
 SUBPIXELS = 4
 
@@ -105,3 +107,10 @@ def close_ups(scene, page, *, range_m=0.75, night=False, seed=0):
         turn = 30 * np.array([np.cos(2.4 * index), np.sin(2.4 * index), 0]) + rng.normal(0, 4, 3)
         axes = facing(scene, centre_m, *turn)
         yield photograph(scene, page, centre_m, axes, night=night, seed=rng.integers(2**31))
+
+
+def shots(pictures):
+    return [
+        Shot(Photo(f"{number}.jpg", cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)), from_video=False)
+        for number, grey in enumerate(pictures)
+    ]

@@ -1,0 +1,112 @@
+import shutil
+import subprocess
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from calibration.lens import lens_from_hfov
+from calibration.photos import read_photo
+from calibration.targets.finding import find_sheet
+from calibration.targets.flat_lens import lens_from_board
+from calibration.targets.footage import read_footage
+from calibration.targets.markers import fit_walk, follow_walk
+from calibration.targets.printing import print_sheet
+from tests.calibration import rendering
+from tests.calibration.scenes import Scene
+from wildspeed.errors import CalibrationError, MediaError
+
+SLOPE = Scene((1280, 720), 66, 0.7, -3, roll_deg=-5, k1=-0.1, slope_deg=10, uphill_deg=-60)
+FLAT = Scene((960, 720), 45)
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["day", "infrared"])
+def walk(request):
+    night = request.param
+    close = rendering.close_ups(SLOPE, rendering.sheet_page(), night=night)
+    placed = rendering.pole_photos(SLOPE, SLOPE.spots(12, near_m=1.6, far_m=8.5), night=night)
+    return follow_walk(rendering.shots([*close, *placed]))
+
+
+def test_markers_alone_on_a_slope_through_a_distorting_lens(walk):
+    fit = fit_walk(walk)
+    assert len(fit.marks) == 12
+    assert SLOPE.distance_errors(fit.calibration, far_m=8).max() < 0.02
+
+
+def test_a_shrunken_print_is_allowed_for(walk):
+    ratio = np.divide(
+        *(
+            fit_walk(walk, square_m=side_m).calibration.document.farthest_mark_m
+            for side_m in (0.144, 0.15)
+        )
+    )
+    assert ratio == pytest.approx(0.96, abs=0.005)
+
+
+def test_a_doubtful_lens_is_refused(walk):
+    distant = {name: rest for name, rest in walk.rests.items() if not rest.saddles}
+    with pytest.raises(CalibrationError, match="focal length is unknown"):
+        fit_walk(replace(walk, rests=distant))
+    with pytest.raises(CalibrationError, match="not the 50.0° given"):
+        fit_walk(walk, lens_from_hfov(SLOPE.size_px, 50))
+
+
+def test_a_video_uses_only_the_places_where_the_pole_rested(tmp_path):
+    feet_m = FLAT.spots(7, far_m=7)
+    carried_m = (feet_m + np.roll(feet_m, 1, axis=0)) / 2 + [0, 0, 0.15]
+    codec = cv2.VideoWriter.fourcc(*"MJPG")
+    video = cv2.VideoWriter(str(tmp_path / "walk.avi"), codec, 5, FLAT.size_px, isColor=False)
+    pictures = (rendering.pole_photos(FLAT, places_m) for places_m in (carried_m, feet_m))
+    for carried, resting in zip(*pictures, strict=True):
+        for frame in [carried] * 2 + [resting] * 4:
+            video.write(frame)
+    video.release()
+    walk = follow_walk(read_footage([tmp_path]))
+    assert (walk.with_sheet, len(walk.rests)) == (21, 7)
+    assert find_sheet(walk.view.grey) is None
+    calibration = fit_walk(walk, lens_from_hfov(FLAT.size_px, 45)).calibration
+    assert FLAT.distance_errors(calibration, far_m=7).max() < 0.02
+
+
+def test_a_lens_from_the_board():
+    pictures = list(rendering.close_ups(SLOPE, rendering.board_page()))
+    lens, with_board, _ = lens_from_board(rendering.shots(pictures))
+    assert with_board == 8
+    assert np.exp(lens.camera.log_focal) * 1280 == pytest.approx(SLOPE.matrix[0, 0], rel=0.005)
+    assert lens.camera.hfov_deg == pytest.approx(SLOPE.true_hfov_deg, abs=0.3)
+    with pytest.raises(CalibrationError, match="in 2 of 2 pictures"):
+        lens_from_board(rendering.shots(pictures[:2]))
+
+
+@pytest.mark.parametrize(("paper", "page_px"), [("a4", (827, 1170)), ("letter", (850, 1100))])
+def test_the_printed_sheet_is_true_to_scale_and_codes_its_height(paper, page_px, tmp_path):
+    if not shutil.which("pdftoppm"):
+        pytest.skip("pdftoppm (poppler) is not installed")
+    with (tmp_path / "sheet.pdf").open("wb") as stream:
+        print_sheet(stream, paper, 0.75)
+    subprocess.run(["pdftoppm", "-r", "100", "-png", "sheet.pdf", "page"], cwd=tmp_path, check=True)
+    page = read_photo(tmp_path / "page-1.png")
+    sighting = find_sheet(page.grey)
+    assert page.size_px == pytest.approx(page_px, abs=1)
+    assert sighting.length_px * 0.254 == pytest.approx(250, abs=0.4)
+    assert sighting.code == 15
+
+
+def test_real_undergrowth_holds_no_sheet(shared_data):
+    for name in ("london/S01/card/IMG_0001.JPG", "london/S03a/card/IMG_4831.JPG"):
+        assert find_sheet(read_photo(shared_data / name).grey) is None
+
+
+def test_bad_footage_gets_its_cause(tmp_path, caplog):
+    (tmp_path / "a.jpg").write_bytes(b"not a picture")
+    with pytest.raises(MediaError, match="no readable photo"):
+        list(read_footage([tmp_path]))
+    assert "a.jpg cannot be read" in caplog.text
+    cv2.imwrite(str(tmp_path / "b.jpg"), np.zeros((48, 64), np.uint8))
+    with pytest.raises(CalibrationError, match="in 0 of 1 pictures"):
+        fit_walk(follow_walk(read_footage([tmp_path])))
+    cv2.imwrite(str(tmp_path / "c.jpg"), np.zeros((36, 64), np.uint8))
+    with pytest.raises(MediaError, match="not the same size"):
+        list(read_footage([tmp_path]))

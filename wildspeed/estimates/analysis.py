@@ -1,36 +1,31 @@
 """From a survey to each species' speed, activity, day range and density."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from wildspeed.arrays import Bools, Ints
+from wildspeed.arrays import Ints
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.activity import Activity, estimate_activity
 from wildspeed.estimates.advice import CameraAdvice, activity_warnings, speed_warnings, wrong_unit
 from wildspeed.estimates.clock import DayClock
-from wildspeed.estimates.density import Density, rem_density, trap_rate
-from wildspeed.estimates.detection import detection_angle, detection_radius
 from wildspeed.estimates.effort import Watch
 from wildspeed.estimates.interval import Estimate, day_range
-from wildspeed.estimates.labels import common_spellings, species_key, tidy_labels
+from wildspeed.estimates.labels import common_spellings, species_key
 from wildspeed.estimates.reading.sources import Source, as_survey
 from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate
-from wildspeed.estimates.selection import select, unrepresentative
+from wildspeed.estimates.selection import select
 from wildspeed.estimates.settings import Settings
-from wildspeed.estimates.sites import MIN_SITES, SiteSample, count_labels, own_levels, sample_sites
+from wildspeed.estimates.sites import SiteSample, count_labels, sample_sites
 from wildspeed.estimates.speed import Speed, estimate_speed
 from wildspeed.estimates.survey import TIME_ONLY, Survey
+from wildspeed.estimates.trapping import Trapping
 
 MAX_GROUPS = 2000
 _EMPTY = ("There are no passages of animals to estimate from.",)
-_NUMBER_COLUMNS = (
-    *("speed_m_s", "duration_s", "scale_relative_se"),
-    *("local_s", "count", "first_distance_m", "first_angle_deg"),
-)
+_NUMBER_COLUMNS = ("speed_m_s", "duration_s", "scale_relative_se", "local_s")
 
 Result = TypeVar("Result")
 
@@ -62,14 +57,16 @@ class _Analysis:
 
     def __init__(self, survey: Survey, settings: Settings) -> None:
         self.survey, self.settings = survey, settings
-        self.by = survey.column_named(settings.by) if settings.by else None
-        self.group = common_spellings(survey.labels(self.by or ""))
+        self.group = common_spellings(
+            survey.labels(survey.column_named(settings.by) if settings.by else "")
+        )
         self.watch = Watch.of(survey)
         self.selection = select(survey, settings, self.watch)
         self.clock = DayClock(survey, settings, self.watch, self.selection.activity)
         self.advice = CameraAdvice(survey)
         self.site = survey.site_labels.codes.astype(np.intp)
         self.has_speed_cell = ~survey.flags(TIME_ONLY)
+        self.trapping = Trapping(survey, settings, self.watch, self.selection.trap_rate)
         self.calibration = survey.calibration_labels.codes
         self.numbers = {name: survey.numbers(name) for name in _NUMBER_COLUMNS}
         self.levels = {species_key(name): at for name, at in settings.activity_levels.items()}
@@ -117,7 +114,9 @@ class _Analysis:
             distance = day_range(speed, activity, _correlation(speed, activity))
             if self.watch.days.any():
                 density = _attempt(
-                    lambda: self._density(group, rows, distance, warnings), "density", warnings
+                    lambda: self.trapping.density(group, rows, distance, warnings),
+                    "density",
+                    warnings,
                 )
         return SpeciesEstimate(
             species=species,
@@ -156,7 +155,7 @@ class _Analysis:
         )
 
     def _activity(self, group: str | None, rows: Ints, sites: SiteSample | None) -> Activity:
-        hours, weights = self.clock.hours_and_weights(rows, self._deployments_of(group))
+        hours, weights = self.clock.hours_and_weights(rows, self.trapping.deployments_of(group))
         return estimate_activity(
             hours,
             sites=sites,
@@ -165,45 +164,6 @@ class _Analysis:
             replicates=self.settings.replicates,
             seed=self.settings.seed,
         )
-
-    def _deployments_of(self, group: str | None) -> Bools:
-        """Those whose effort could have given this group's encounters."""
-        chosen = self.watch.days > 0
-        if group and self.by in self.survey.deployments:
-            stated = tidy_labels(self.survey.deployments[self.by].reindex(self.watch.names))
-            same = [species_key(name) == species_key(group) for name in stated.categories]
-            chosen[:-1] &= np.array([*same, False])[stated.codes]
-        return chosen
-
-    def _density(
-        self, group: str | None, rows: Ints, day_range_km: Estimate, warnings: list[str]
-    ) -> Density:
-        if self.by and self.by not in self.survey.deployments:
-            raise EstimateError(f"Effort by {self.by} needs that column in the deployments.")
-        chosen = self._deployments_of(group) & self._representative
-        counted = rows[self.selection.trap_rate[rows] & chosen[self.watch.deployment[rows]]]
-        radius = detection_radius(self.numbers["first_distance_m"][counted])
-        angle = detection_angle(self.numbers["first_angle_deg"][counted])
-        sizes = self.numbers["count"][counted]
-        individuals = np.bincount(
-            self.watch.deployment[counted], np.where(sizes > 0, sizes, 1), len(chosen)
-        )
-        site = own_levels(self.watch.sites[chosen])
-        seen, days = (np.bincount(site, each[chosen]) for each in (individuals, self.watch.days))
-        if len(days) < MIN_SITES:
-            warnings.append(f"Few sites ({len(days)}): density says little about a wider area.")
-        return rem_density(trap_rate(seen, days), day_range_km, radius, angle)
-
-    @cached_property
-    def _representative(self) -> Bools:
-        """The deployments whose placement lets them count for trap rate."""
-        kept = np.ones(len(self.watch.days), bool)
-        columns = list(unrepresentative(self.settings).values())
-        stated = self.survey.deployments.reindex(index=self.watch.names, columns=columns)
-        kept[:-1] = ~(stated.astype(float) > 0).any(axis=1)
-        for column in columns:
-            kept[self.watch.deployment[self.survey.flags(column)]] = False
-        return kept
 
 
 def _correlation(speed: Speed, activity: Estimate) -> float:

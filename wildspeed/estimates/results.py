@@ -89,7 +89,8 @@ class SpeciesEstimate:
         ranked = diagnostics.influence(self._speed(), count)
         ranked.index = self.speed_rows[ranked.index]
         known = self.survey.passages.filter(["passage_id", "line", "site", "deployment"])
-        return known.iloc[ranked.index].join(ranked)
+        places = known.iloc[ranked.index]
+        return places.astype({"line": "Int64"} if "line" in places else {}).join(ranked)
 
     def running(self, points: int = 60) -> pd.DataFrame:
         """The speed estimate as passages came in."""

@@ -165,6 +165,8 @@ def _pooled(
     if durations_s is None:
         return None
     durations = np.asarray(durations_s, dtype=float)
+    if durations.shape != speeds_m_s.shape:
+        raise EstimateError("Give one duration for each speed.")
     known = np.isfinite(durations) & (durations > 0)
     if known.sum() < max(MIN_SPEEDS, len(known) / 2):
         return None

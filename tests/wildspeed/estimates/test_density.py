@@ -92,3 +92,22 @@ def test_each_habitat_has_its_own_effort(rng):
 def test_no_density_from_a_few_positions():
     with pytest.raises(EstimateError, match="at least 20"):
         detection_radius([1, 2, 3, np.nan] * 6)
+
+
+def test_no_density_where_encounters_have_lost_their_sites(rng):
+    passages, deployments = surveys.camera_survey(rng, 12)
+    fox = density_of(
+        passages.assign(site=passages["site"].where(passages["site"] > 3)), deployments
+    )["fox"]
+    assert fox.density is None
+    assert "have no site" in fox.warnings[-1]
+
+
+def test_times_give_the_trap_rate_and_measured_passages_the_zone(rng):
+    passages, deployments = surveys.camera_survey(rng, 12)
+    times = passages[["species", "site", "time"]]
+    density = estimate(read_survey(passages[::2], times=times, deployments=deployments))[
+        "fox"
+    ].density
+    assert density.trap_rate_per_day.value == pytest.approx(len(times) / (12 * surveys.SURVEY_DAYS))
+    assert density.angle_deg.n == len(passages[::2])

@@ -59,6 +59,8 @@ class Cells:
         if isinstance(source, pd.DataFrame):
             indexed = source.reset_index(drop=not any(source.index.names))
             table = indexed.rename(columns=lambda name: normal_name(str(name)))
+            if (repeated := table.columns[table.columns.duplicated()]).size:
+                raise TableError(f"The DataFrame has two columns named {repeated[0]}. Rename one.")
         else:
             every = [normal_name(header) for headers in spellings.values() for header in headers]
             table = read_table(source, optional=every)
@@ -127,6 +129,8 @@ class Cells:
     def numbers(self, name: str, unreadable: list[int] | None = None) -> Floats:
         """In the unit of our name, whichever unit the header names."""
         header = self.found.get(name, name)
+        if (spans := self._typed(header, "m")) is not None:
+            return np.asarray(spans.dt.total_seconds(), dtype=float)
         if (typed := self._typed(header, "fiub")) is not None:
             values = typed.to_numpy(dtype=float, na_value=np.nan)
         else:
@@ -177,6 +181,8 @@ class Cells:
     ) -> LocalTimes:
         """Unless needed, dates that read two ways are dropped: the hour is not in doubt."""
         header = self.found[name]
+        if (since_midnight := self._typed(header, "m")) is not None:
+            return _typed_times(pd.Timestamp(0) + since_midnight, None)
         if (typed := self._typed(header, "M")) is not None:
             return _typed_times(typed, zone)
         table, rows = self._table(header, self.found.get("date", header)), list[int]()

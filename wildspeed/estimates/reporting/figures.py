@@ -144,7 +144,7 @@ def species_figure(estimate: SpeciesEstimate) -> Figure:
     figure.suptitle(estimate.name)
     if estimate.speed:
         _draw_speeds(speeds, estimate.speed)
-        speeds.legend(frameon=False, fontsize=8, loc="upper left")
+        figure.legend(loc="outside lower left", ncols=4, frameon=False, fontsize=9)
         steps = estimate.running()
         running.fill_between(steps["n"], steps["low_m_s"], steps["high_m_s"], alpha=0.25)
         running.plot(steps["n"], steps["speed_m_s"])

@@ -163,3 +163,14 @@ def test_a_real_camtrap_dp_package_gives_a_density(shared_data):
     (roe_deer,) = result
     assert roe_deer.n_speed == 28
     assert 20 < roe_deer.density.angle_deg.value < 70
+
+
+def test_a_dataframe_may_hold_pandas_own_times(foxes):
+    expected, midnight = estimate(foxes)["fox"].row(), foxes["time"].dt.normalize()
+    spans = {"time": foxes["time"] - midnight, "duration": pd.Timedelta(seconds=1)}
+    for table in (
+        foxes.assign(time=foxes["time"].dt.tz_localize("Asia/Tokyo")).set_index("site"),
+        foxes.assign(date=midnight, time=foxes["time"].dt.time),
+        foxes.assign(**spans).rename(columns={"speed_m_s": "distance_m"}),
+    ):
+        assert estimate(table)["fox"].day_range.value == pytest.approx(expected["day_range_km"])

@@ -30,8 +30,8 @@ FIT_COLUMNS = (
     *(f"{name}_{limit}" for name in WEIGHT_COLUMNS for limit in ("low", "high")),
     *("inner_m", "outer_m", "den_x", "den_y", "interval_min", "sectors", "after_rest", "status"),
 )
-# The search finds a den even for a walk that has none. In 19 such walks of 20, the attraction
-# to it is within this many standard errors (benchmarks/walk_recovery.py).
+# The search finds a den even for a walk that has none. In over 19 such walks of 20, the
+# attraction to it is within this many standard errors (benchmarks/walk_recovery.py).
 _DEN_BY_CHANCE_Z = 3.7
 _NO_CLEAR_DEN = "no clear den: the attraction may be chance"
 _SPARSE_CLASS = f"too few fixes in this class: {MIN_MOVES} moves are needed"

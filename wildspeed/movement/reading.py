@@ -198,6 +198,7 @@ def _look_like_degrees(values: Floats, animals: Iterable[list[int]]) -> bool:
     if not known.any() or np.quantile(np.abs(values[known]), 0.9) > 360:
         return False
     steps = np.abs(np.concatenate([np.diff(values[rows][known[rows]], axis=0) for rows in animals]))
+    steps = np.minimum(steps, np.abs(360 - steps))
     return bool(steps.any() and np.quantile(steps[steps > 0], 0.98) < 2)
 
 

@@ -22,6 +22,8 @@ from wildspeed.records import Deployment, Effort, Passage, Record
 from wildspeed.records.survey_row import survey_row
 
 SECONDS_PER_DAY = 86_400
+# A covariate of the deployment that stands in for imported rows that name no place.
+UNPLACED = "unplaced"
 SIMULATED = "These data are simulated."
 # Flags for the rows of a table of times, and for the rows whose own times they replace.
 TIME_ONLY = "time_only"
@@ -186,7 +188,9 @@ class Survey:
     @property
     def site_labels(self) -> pd.Categorical:
         """A deployment with no stated site is a site of its own."""
-        return _or_else(self.labels("site"), self.deployment_labels)
+        sites = _or_else(self.labels("site"), self.deployment_labels)
+        codes = np.where(self.flags(UNPLACED), -1, sites.codes)
+        return pd.Categorical.from_codes(codes, sites.categories, validate=False)
 
     @property
     def calibration_labels(self) -> pd.Categorical:

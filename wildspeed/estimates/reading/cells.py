@@ -135,7 +135,8 @@ class Cells:
             values = typed.to_numpy(dtype=float, na_value=np.nan)
         else:
             values = self._table(header).numbers(header, unreadable=unreadable)
-        return values * (stated_unit(self.units.get(name, ""), UNITS.get(name, {})) or 1.0)
+        factor = stated_unit(self.units.get(name, ""), UNITS.get(name, {})) or 1.0
+        return np.asarray(values * factor)
 
     def lenient_numbers(self, name: str) -> tuple[Floats, Bools]:
         """And which cells could not be read. A slip in one row must not stop the rest."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wildspeed.estimates.labels import exclusion_named
 from wildspeed.estimates.reading.sheets import DERIVED_NAMES, PASSAGE_NAMES, read_passages
-from wildspeed.estimates.survey import SECONDS_PER_DAY
+from wildspeed.estimates.survey import SECONDS_PER_DAY, UNPLACED
 from wildspeed.records import (
     UNLABELLED,
     Clock,
@@ -105,6 +105,7 @@ def _deployment(name: str, row: Row) -> Deployment:
         site=row.get("site"),
         baited=bool(row.get("baited")),
         on_trail=bool(row.get("on_trail")),
+        covariates={} if "site" in row or "deployment" in row else {UNPLACED: 1.0},
         **_within(row, _PLACE_RANGES),
     )
 

@@ -129,6 +129,13 @@ def test_a_table_gives_one_answer_in_every_form(saved, foxes, tmp_path):
         assert estimate(tmp_path / name)["fox"].row() == pytest.approx(expected), name
 
 
+def test_an_imported_table_with_no_sites_gains_none(saved, foxes):
+    path = saved(foxes.drop(columns="site"))
+    imported = estimate(Survey.from_records(table_records(path)))["fox"].row()
+    assert imported == pytest.approx(estimate(path)["fox"].row())
+    assert imported["n_sites"] == 0
+
+
 def test_importing_rows_again_adds_only_the_new_ones(saved, foxes):
     twins = pd.concat([foxes, foxes[:1]])
     records = [*table_records(saved(foxes[:40])), *table_records(saved(twins, "more.csv"))]

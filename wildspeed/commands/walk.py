@@ -232,6 +232,8 @@ def range_(
     from wildspeed.movement.printing import print_rows
     from wildspeed.movement.ranges import RANGE_COLUMNS, home_range, write_geojson
 
+    if bandwidth_m:
+        refuse_given(("bandwidth",), "with --bandwidth-m")
     ranges, reasons = for_each_animal(
         path,
         Reading(**options).tracks(path),
@@ -308,5 +310,6 @@ def correct(
         apparent_km = Estimate.from_se(day_range_km, day_range_se_km or 0)
         rows = [fine.against_cameras(apparent_km, 60 * reading.interval_min)]
     else:
+        refuse_given(("day_range_se_km",), "without --day-range-km")
         rows = fine.curve([reading.interval_min]) if reading.interval_min else fine.curve()
     print_rows("Telemetry against cameras", rows, format_)

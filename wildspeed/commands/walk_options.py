@@ -147,6 +147,10 @@ class Fitting(Reading):
     method: Literal["likelihood", "closed-form"]
     immobile_m: float
 
+    def __post_init__(self) -> None:
+        if self.radii_m:
+            refuse_given(("classes",), "with --radius-m")
+
     def fit(self, track: "Track") -> "WalkFit":
         from wildspeed.movement import fit_walk
 

@@ -1,6 +1,7 @@
 """The figures of the movement report."""
 
 import calendar
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from wildspeed.movement.comparison import Comparison, Curves
 from wildspeed.movement.fitted import MODELS, WalkFit
+from wildspeed.movement.kernel import KernelRange
 from wildspeed.movement.lengths import FAMILIES, fit_lengths
 from wildspeed.movement.rhythm import active_hours, by_hour, periodogram
 from wildspeed.movement.track import Track
@@ -50,6 +52,20 @@ def _draw_path(axes: Any, fit: WalkFit, track: Track, title: str, colour: str) -
 def track_figure(fit: WalkFit) -> Figure:
     figure, axes = new_figure(size_in=(5, 5))
     _draw_path(axes, fit, fit.track, fit.track.id, "black")
+    return figure
+
+
+def range_figure(kernel: KernelRange, isopleths: Sequence[float]) -> Figure:
+    figure, axes = new_figure(size_in=(5, 5))
+    levels = sorted(set(isopleths), reverse=True)
+    colours = colormaps["Blues"](np.linspace(0.3, 0.9, len(levels)))
+    filled = axes.contourf(
+        kernel.x_m, kernel.y_m, kernel.share.T, [*kernel.heights(levels), 1], colors=colours
+    )
+    areas = zip(levels, kernel.areas_km2(levels), strict=True)
+    axes.legend(filled.legend_elements()[0], [f"{level:g}%: {km2:.3g} km²" for level, km2 in areas])
+    axes.set_aspect("equal")
+    _label(axes, "Home range", "x (m)", "y (m)")
     return figure
 
 

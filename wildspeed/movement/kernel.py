@@ -7,12 +7,15 @@ squared bandwidth is the diffusion time.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # The paper also lists 100%, which for a Gaussian kernel is the whole plane.
 ISOPLETHS = (10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99)
@@ -50,6 +53,11 @@ class KernelRange:
     def heights(self, isopleths: Sequence[float]) -> Floats:
         """The value of `share` along each isopleth."""
         return self._cells_within(isopleths)[1]
+
+    def plot(self, isopleths: Sequence[float] = (50, 95)) -> "Figure":
+        from wildspeed.movement.figures import range_figure
+
+        return range_figure(self, isopleths)
 
     def _cells_within(self, isopleths: Sequence[float]) -> tuple[Floats, Floats]:
         if not all(0 < percent < 100 for percent in isopleths):

@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import TableError
 from wildspeed.movement.cleaning import make_track
+from wildspeed.movement.frames import DataFrame
 from wildspeed.movement.projection import degrees_from
 from wildspeed.movement.track import Track
 from wildspeed.tables import Table, read_table
@@ -59,19 +62,19 @@ class _Positions:
 
 
 def read_tracks(
-    path: str | PathLike[str],
+    source: str | PathLike[str] | DataFrame,
     *,
     timezone: str | None = None,
     crs: str | None = None,
     interval_s: float | None = None,
     day_first: bool | None = None,
 ) -> dict[str, Track]:
-    """Each animal's track, by its id.
+    """Each animal's track, by its id, from a file or a DataFrame.
 
     `timezone` gives the hours of the day, and the zone of times that state none. `crs` names
     the map of x and y, such as `EPSG:32611`. `interval_s` thins the fixes to that schedule.
     """
-    table = read_table(path, required=("time",), aliases=ALIASES)
+    table = _table(source)
     if not len(table):
         raise TableError(f"{table.path} has a header but no fixes.")
     time_s, offset_s = _times(table, parse_zone(timezone) if timezone else None, day_first)
@@ -97,6 +100,16 @@ def read_tracks(
         )
         for name, rows in sorted(rows_of.items())
     }
+
+
+def _table(source: str | PathLike[str] | DataFrame) -> Table:
+    if isinstance(source, str | PathLike):
+        return read_table(source, required=("time",), aliases=ALIASES)
+    # By way of a file, so that a DataFrame's columns are understood exactly as a file's are.
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "DataFrame.csv")
+        source.to_csv(path, index=any(source.index.names))
+        return replace(_table(path), path=Path(path.stem))
 
 
 def _names(table: Table) -> list[str]:

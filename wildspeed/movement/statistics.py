@@ -77,7 +77,7 @@ def statistics_for(
         ),
         Statistic(
             "smoothed range",
-            "Isopleth (%), by the reference rule",
+            "Isopleth (%)",
             "Area (km²)",
             np.array(ISOPLETHS),
             lambda track: kernel_range(track.xy_m, "reference").areas_km2(),

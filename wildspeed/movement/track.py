@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildspeed.arrays import Bools, Floats
+from wildspeed.movement.frames import DataFrame, frame
 from wildspeed.movement.projection import Projection
 
 # Points and steps in the plane, as x + iy.
@@ -95,6 +96,14 @@ class Track:
         offset_s = np.broadcast_to(self.utc_offset_s, len(self))[fix]
         zone = timezone(timedelta(seconds=float(offset_s)))
         return datetime.fromtimestamp(0, zone) + timedelta(seconds=float(self.time_s[fix]))
+
+    def table(self) -> DataFrame:
+        """The fixes, in a form that `read_tracks` reads again. Times are UTC."""
+        names = ("longitude", "latitude") if self.projection else ("x", "y")
+        fixes = frame([]).assign(time=np.rint(1000 * self.time_s).astype("datetime64[ms]"))
+        fixes.insert(0, "id", self.id)
+        places = dict(zip(names, self.on_the_map(self.xy_m).T, strict=True))
+        return fixes.assign(time=fixes.time.dt.tz_localize("UTC"), **places)
 
     def summary(self) -> dict[str, object]:
         """Table 1 of Berthelot et al. Distance and speed leave the gaps out."""

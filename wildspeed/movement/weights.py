@@ -84,19 +84,20 @@ def most_likely(counts: Floats, free: tuple[bool, bool, bool] = (True, True, Tru
         scores = _scores(weights) * free
         slope = counts @ scores
         step = np.linalg.pinv((scores.T * counts) @ scores, hermitian=True) @ slope
-        if slope @ step < 1e-12:
+        higher = _climb(counts, weights, step) if slope @ step > 1e-12 else None
+        if higher is None:
             break
-        weights = _climb(counts, weights, step)
+        weights = higher
     return Weights(*map(float, weights))
 
 
-def _climb(counts: Floats, weights: Weights, step: Floats) -> Weights:
+def _climb(counts: Floats, weights: Weights, step: Floats) -> Weights | None:
     height = log_likelihood(counts, weights)
     for halvings in range(50):
         trial = Weights(*(weights + step / 2**halvings))
         if trial.possible and log_likelihood(counts, trial) > height:
             return trial
-    return weights
+    return None
 
 
 def identifiable(counts: Floats, weights: Weights) -> int:

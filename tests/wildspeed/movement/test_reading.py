@@ -50,6 +50,13 @@ def test_metres_near_the_origin_stay_metres(tmp_path):
     assert track.xy_m == pytest.approx(np.array(FIXES), abs=0.01)
 
 
+def test_a_track_goes_to_a_dataframe_and_back():
+    track = make_track("a", 600 * np.arange(len(FIXES)), in_degrees(5, 52), degrees=True)
+    again = read_tracks(track.table().set_index("time"))["a"]
+    assert again.time_s.tolist() == track.time_s.tolist()
+    assert again.xy_m == pytest.approx(track.xy_m, abs=1e-3)
+
+
 def test_a_reference_system_puts_metres_on_the_globe(tmp_path):
     path = write_tracks(tmp_path / "t.csv", {"a": np.add(FIXES, (500_000, 0))})
     track = read_tracks(path, crs="EPSG:32631")["a"]

@@ -89,3 +89,19 @@ def test_a_calibration_file_applies_only_to_its_own_view(page, camera, tmp_path)
     apply("right.json")
     assert wait_for(lambda: camera.speed_m_s("fox")) == pytest.approx(TRUE_M_S, rel=1e-3)
     expect(page.get_by_text("another aspect ratio")).to_be_hidden()
+
+
+def test_marks_on_one_cameras_view_do_not_follow_to_another(page, camera):
+    camera.see([0.5])
+    other = walks.walk(f"{camera.name} elsewhere", 0, 0.5, calibrated=False)
+    camera.send(other, walks.thumbnail(other))
+    page.goto(camera.url("/calibrate"))
+    expect(page.get_by_role("heading", name="In use now")).to_be_visible()
+    click_pixel(page, 400, 300)
+    click_pixel(page, 400, 500)
+    expect(page.locator("#mark-count")).to_have_text("1 pole")
+
+    page.get_by_role("combobox", name="Deployment").select_option(other.deployment)
+
+    expect(page.locator("#mark-count")).to_have_text("0 poles")
+    expect(page.locator("#result")).to_be_hidden()

@@ -20,7 +20,11 @@ export function numberColumn(heading, field, noun, attributes = {}) {
   };
 }
 
-export function removalColumn(noun, remove) {
+export function removalColumn(noun, rows, onChange) {
+  const remove = (row) => {
+    rows.splice(rows.indexOf(row), 1);
+    onChange();
+  };
   return {
     heading: html("span.unseen", {}, "Remove"),
     cell: (row) =>

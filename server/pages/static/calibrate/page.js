@@ -1,132 +1,62 @@
-import { canEdit, get, parameter, post } from "../lib/api.js";
-import { byId, reveal, saveFile, svg, update } from "../lib/dom.js";
+import { get, parameter, post } from "../lib/api.js";
+import { byId, reveal, saveFile, update } from "../lib/dom.js";
 import { edit } from "../lib/edits.js";
 import { offer, onSubmit } from "../lib/forms.js";
 import { onSummary } from "../lib/frame.js";
-import { bindKeys } from "../lib/keys.js";
-import { crosshair, mark, Stage } from "../lib/stage.js";
-import { showTable } from "../lib/table.js";
-import { Photos } from "./photos.js";
-import { Points } from "./points.js";
-import { Poles } from "./poles.js";
-import { describe, overlay } from "./verdict.js";
+import { Marking } from "./marking.js";
+import { latestView } from "./photos.js";
+import { describe } from "./verdict.js";
 
-const newMethods = () => ({ poles: new Poles(), points: new Points() });
-const form = byId("marks");
+const IN_USE = "In use now";
 const deployment = document.querySelector("[name=deployment]");
-const stage = new Stage(byId("stage"), addMark);
-const photos = new Photos(showPhoto);
+const marking = new Marking(() => show(null));
 
-let methods = newMethods();
-let markedSize;
-// The calibration on show, and whether the chosen deployment already uses it.
-let calibration = null;
-let isApplied = false;
+// The calibration on show, and where it comes from.
+let shown = {};
 
-const method = () => methods[form.elements.method.value];
-const hasMarks = () => Object.values(methods).some(({ all }) => all.length);
-
-function movableMark([held, label], index) {
-  const attributes = {
-    class: "mark",
-    role: "img",
-    "aria-label": `Mark ${label}`,
-    "data-key": `mark ${index}`,
-  };
-  const shape = mark(held.pixel, attributes, crosshair(), svg("text", { x: 12, y: -10 }, label));
-  return stage.movable(shape, held.pixel, (pixel) => {
-    held.pixel = pixel;
-    changeMarks();
-  });
-}
-
-function drawStage() {
-  const photo = photos.current;
-  if (photo)
-    stage.draw(
-      calibration && overlay(calibration, photo.size_px),
-      method().lines(photo),
-      method().marks(photo).map(movableMark),
-    );
-}
-
-function drawMarks() {
-  const rows = method().rows(photos.current);
-  byId("instructions").textContent = method().instructions;
-  byId("mark-count").textContent = method().summary;
-  byId("add-mark").disabled = !photos.current;
-  reveal({ lens: method().usesLens, "mark-table": rows.length });
-  showTable(byId("mark-table"), method().columns(changeMarks), rows);
-  photos.draw((photo) => method().rows(photo).length > 0);
-}
-
-function showCalibration(shown, origin, applied = false) {
-  calibration = shown;
-  isApplied = applied;
+function show(calibration, origin) {
+  shown = { calibration, origin };
+  reveal({ result: calibration, apply: origin !== IN_USE });
   byId("result").reset();
-  reveal({ result: shown, apply: !applied });
-  if (shown) update(byId("verdict"), describe(shown, origin));
   byId("apply").textContent = deployment.value ? `Apply to ${deployment.value}` : "Apply";
-  drawStage();
+  if (calibration) update(byId("verdict"), describe(calibration, origin));
+  marking.showGrid(calibration);
 }
 
-function showPhoto() {
-  const photo = photos.current;
-  reveal({ marking: photo, "no-photo": !photo });
-  if (photo) {
-    // Marks are in pixels, so they mean nothing on a picture of another size.
-    if (`${photo.size_px}` !== `${markedSize}`) methods = newMethods();
-    markedSize = photo.size_px;
-    stage.reset(photo.size_px);
-    stage.showPicture(photo.url);
-    byId("stage-caption").textContent = photo.name;
-  }
-  drawMarks();
-  drawStage();
-}
-
-/** A fit no longer stands once its marks change. */
-function changeMarks() {
-  drawMarks();
-  showCalibration(null);
-}
-
-function addMark(pixel) {
-  if (!canEdit) return;
-  method().add(photos.current, pixel);
-  changeMarks();
+async function calibrationOf(name) {
+  const { deployments } = await get("deployments");
+  const id = deployments.find((row) => row.name === name)?.calibration_id;
+  return id ? get(`calibrations/${id}`) : null;
 }
 
 async function showDeployment() {
   const name = deployment.value;
-  const { deployments } = await get("deployments");
-  const id = deployments.find((row) => row.name === name)?.calibration_id;
-  await photos.lookAt(name);
-  if (calibration && !isApplied)
-    showCalibration(calibration, byId("verdict").querySelector("h2").textContent);
-  else showCalibration(id ? await get(`calibrations/${id}`) : null, "In use now", true);
+  // Marks that have been applied were for the last deployment.
+  if (shown.origin === IN_USE && marking.hasMarks) marking.clear();
+  show(shown.origin === IN_USE ? null : shown.calibration, shown.origin);
+  const [view, inUse] = name ? await Promise.all([latestView(name), calibrationOf(name)]) : [];
+  if (name !== deployment.value) return;
+  marking.photos.setView(view);
+  if (!shown.calibration && !marking.hasMarks) show(inUse, IN_USE);
 }
 
-onSubmit(form, async (fields) => {
-  if (!method().all.length) throw new Error("There are no marks yet. Click them on a photo.");
-  const request = () => ({ ...method().request(fields), size_px: markedSize });
-  const asked = request();
+onSubmit(byId("marks"), async () => {
+  const asked = marking.request();
   const fitted = await post("calibrations/fit", asked);
-  if (JSON.stringify(asked) !== JSON.stringify(request())) return;
-  showCalibration(fitted, "This fit");
+  if (JSON.stringify(asked) !== JSON.stringify(marking.request())) return;
+  show(fitted, "This fit");
   byId("result").scrollIntoView({ block: "nearest" });
 });
 
 onSubmit(byId("result"), async () => {
-  if (!deployment.value)
-    throw new Error("Choose the deployment to apply it to, at the top of the page.");
-  const applying = calibration;
-  const { id } = await post("calibrations", { document: applying.document });
-  const show = (undone) =>
-    calibration === applying &&
-    showCalibration(applying, undone ? "Not in use" : "In use now", !undone);
-  await edit({ kind: "calibration", deployment: deployment.value, calibration_id: id }, show);
-  show(false);
+  const name = deployment.value;
+  if (!name) throw new Error("Choose the deployment to apply it to, at the top of the page.");
+  const { calibration, origin } = shown;
+  const { id } = await post("calibrations", { document: calibration.document });
+  const follow = (undone) =>
+    shown.calibration === calibration && show(calibration, undone ? origin : IN_USE);
+  await edit({ kind: "calibration", deployment: name, calibration_id: id }, follow);
+  follow(false);
 });
 
 byId("calibration-file").addEventListener("change", async ({ target }) => {
@@ -137,22 +67,17 @@ byId("calibration-file").addEventListener("change", async ({ target }) => {
       `${file.name} is not a calibration. Give a file written by wildspeed calibrate.`,
     );
   });
-  showCalibration(await post("calibrations", { document }), file.name);
+  show(await post("calibrations", { document }), file.name);
 });
 
 byId("save-calibration").addEventListener("click", () =>
-  saveFile(`${deployment.value || "calibration"}.json`, JSON.stringify(calibration.document)),
-);
-byId("add-mark").addEventListener("click", () => {
-  addMark(stage.centre_px);
-  [...byId("stage").querySelectorAll(".mark")].at(-1).focus();
-});
-form.addEventListener("input", ({ target }) =>
-  target.name === "method" ? changeMarks() : showCalibration(null),
+  saveFile(`${deployment.value || "calibration"}.json`, JSON.stringify(shown.calibration.document)),
 );
 deployment.addEventListener("change", showDeployment);
-addEventListener("beforeunload", (event) => hasMarks() && !isApplied && event.preventDefault());
-bindKeys({ ArrowLeft: () => photos.step(-1), ArrowRight: () => photos.step(1) });
+addEventListener(
+  "beforeunload",
+  (event) => marking.hasMarks && shown.origin !== IN_USE && event.preventDefault(),
+);
 
 offer(deployment, [], parameter("deployment") ?? "");
 onSummary(({ choices }) =>
@@ -161,5 +86,4 @@ onSummary(({ choices }) =>
     choices.deployments.map((name) => [name, name]),
   ),
 );
-drawMarks();
 showDeployment();

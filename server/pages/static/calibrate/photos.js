@@ -15,7 +15,7 @@ async function readPhoto(file) {
   return { name: file.name, url: image.src, size_px: [image.naturalWidth, image.naturalHeight] };
 }
 
-async function latestView(deployment) {
+export async function latestView(deployment) {
   const { passages } = await get("passages", { deployment, order: "time", limit: VIEWS_TRIED });
   const pictured = passages.find(({ thumbnail }) => thumbnail);
   if (!pictured) return undefined;
@@ -50,9 +50,15 @@ export class Photos {
     return this.#own.length ? this.#own : [this.#view].filter(Boolean);
   }
 
-  async lookAt(deployment) {
-    this.#view = deployment ? await latestView(deployment) : undefined;
-    if (!this.#own.length) this.#choose(this.#view);
+  /** The deployment's view, shown while there are no photos. */
+  setView(view) {
+    this.#view = view;
+    if (!this.#own.length) this.#choose(view);
+  }
+
+  clear() {
+    for (const { url } of this.#own.splice(0)) URL.revokeObjectURL(url);
+    this.#choose(this.#view);
   }
 
   step(by) {

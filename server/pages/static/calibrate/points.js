@@ -19,15 +19,11 @@ export class Points {
   }
 
   columns(onChange) {
-    const remove = (point) => {
-      this.all.splice(this.all.indexOf(point), 1);
-      onChange();
-    };
     return [
       { heading: "Point", cell: ({ number }) => number },
       numberColumn("x (m)", "x_m", "point"),
       numberColumn("y (m)", "y_m", "point"),
-      removalColumn("point", remove),
+      removalColumn("point", this.all, onChange),
     ];
   }
 

@@ -20,16 +20,12 @@ export class Poles {
   }
 
   columns(onChange) {
-    const remove = (pole) => {
-      this.all.splice(this.all.indexOf(pole), 1);
-      onChange();
-    };
     return [
       { heading: "Pole", cell: ({ number }) => number },
       numberColumn("Lower (m)", "lower_m", "pole", { min: 0 }),
       numberColumn("Upper (m)", "upper_m", "pole", { min: 0 }),
       numberColumn("Taped (m)", "distance_m", "pole", { min: 0, placeholder: "optional" }),
-      removalColumn("pole", remove),
+      removalColumn("pole", this.all, onChange),
     ];
   }
 

@@ -13,6 +13,8 @@ function draw(box) {
   // The Content-Security-Policy refuses Plot's inline style sheet; data.css stands in for it.
   plot.querySelector("style").remove();
   plot.setAttribute("role", "img");
+  // Its own label describes it; the marks' labels are only "line" and "dot".
+  for (const mark of plot.children) mark.ariaHidden = true;
   box.replaceChildren(plot);
 }
 

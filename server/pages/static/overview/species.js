@@ -125,10 +125,9 @@ function showCard(entry) {
 
 /** Cards keep their places as counts overtake each other, so that nothing jumps while it is read. */
 export function showSpecies(entries) {
-  for (const [species, { card }] of cards) {
-    if (entries.some((entry) => entry.species === species)) continue;
-    card.remove();
-    cards.delete(species);
-  }
-  for (const card of entries.map(showCard)) if (!card.isConnected) byId("species").append(card);
+  const shown = entries.map(showCard);
+  const list = byId("species");
+  const isSameSet =
+    shown.length === list.children.length && shown.every((card) => card.isConnected);
+  if (!isSameSet) fill(list, shown);
 }

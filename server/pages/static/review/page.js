@@ -17,6 +17,7 @@ const queue = new Queue(byId("queue"), () => {
   byId("selected").textContent = queue.selected.length
     ? `${count(queue.selected.length)} selected`
     : "";
+  byId("select-all").checked = queue.selected.length > 0;
   byId("viewer").ariaBusy = !isCurrentShown();
   reloadCurrent();
   if (queue.ahead.length < LEAST_AHEAD) reloadQueue();
@@ -103,6 +104,7 @@ const reloadQueue = keepFresh(loadQueue);
 const reloadCurrent = keepFresh(loadCurrent);
 
 onFilter(() => {
+  selectNone();
   queue.clear();
   reloadQueue();
 });
@@ -120,11 +122,18 @@ const move = (by) => (event) => {
   queue.step(by);
   if (event.shiftKey && canEdit) queue.select([from, queue.current], true);
 };
+const selectAll = () => queue.select(queue.waiting, true);
+const selectNone = () => queue.select(queue.selected, false);
+
+byId("skip").addEventListener("click", () => queue.step(1));
+byId("select-all").addEventListener("change", ({ target }) =>
+  target.checked ? selectAll() : selectNone(),
+);
 bindKeys({ j: move(1), ArrowDown: move(1), k: move(-1), ArrowUp: move(-1) });
 if (canEdit) {
   bindKeys({
     x: () => queue.select([queue.current], !queue.current?.selected),
-    a: () => queue.select(queue.waiting, true),
-    Escape: () => queue.select(queue.selected, false),
+    a: selectAll,
+    Escape: selectNone,
   });
 }

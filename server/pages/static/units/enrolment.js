@@ -1,6 +1,6 @@
 // The dialogs that enrol and revoke units.
 
-import { post } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { byId, fill, html, saveFile } from "../lib/dom.js";
 import { onSubmit, textIn } from "../lib/forms.js";
 import { refreshAll } from "../lib/live.js";
@@ -25,6 +25,11 @@ fill(
   Intl.supportedValuesOf("timeZone").map((value) => html("option", { value })),
 );
 byId("enrol-form").elements.timezone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+get("session").then(({ broker }) => {
+  byId("enrol-form").elements.broker.placeholder = broker;
+  byId("only-local").hidden = !/\/\/(127\.|localhost|\[::1\])/.test(broker);
+});
 
 onSubmit(byId("enrol-form"), async (fields) => {
   const broker = textIn(fields.broker);

@@ -1,5 +1,6 @@
 """A card, folder or video, read as far as its headers."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +26,10 @@ from wildspeed.records import stable_id
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
+logger = logging.getLogger(__name__)
+
 _HEADERS_PER_BATCH = 128
+_MANY_FILES = 5000
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ def open_card(
     """Read every header, and work out each frame's time. `mapper` may share out the reading."""
     pattern = TimePattern(time_pattern) if time_pattern else None
     files = list_files(path)
+    if len(files) > _MANY_FILES:
+        logger.info("Reading the times of %s files in %s.", f"{len(files):,}", path)
     root = path if path.is_dir() else path.parent
     batches = [
         files[at : at + _HEADERS_PER_BATCH] for at in range(0, len(files), _HEADERS_PER_BATCH)

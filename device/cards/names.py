@@ -69,7 +69,7 @@ class TimePattern:
 
 def path_parts(path: str) -> tuple[str, ...]:
     """Alike for Windows, macOS and Linux spellings of one path."""
-    plain = unicodedata.normalize("NFC", path).casefold()
+    plain = unicodedata.normalize("NFKC", path).casefold()
     return tuple(part for part in re.split(r"[\\/]", plain) if part not in {"", "."})
 
 

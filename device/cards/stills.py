@@ -38,6 +38,7 @@ _TIME_TAGS = (
 _STAMP = re.compile(r"(\d{4})\D(\d\d?)\D(\d\d?)\D+(\d\d?)\D ?(\d\d?)\D ?(\d\d?)(?:\.(\d+))?(.*)")
 _OFFSET = re.compile(r"([+-])(0\d|1[0-4]):?([0-5]\d)")
 _YEARS = range(1900, 2200)
+_BRIGHT_GREY = 140
 _NO_FLASH = 0x20
 _JPEG_START = b"\xff\xd8"
 _PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error)
@@ -96,13 +97,18 @@ def looks_infrared(path: Path) -> bool | None:
         data = path.read_bytes()
         if not data.startswith(_JPEG_START):
             return is_colourless(_decode_other(data, "RGB")[::8, ::8])
+        smallest = {"min_width": 1, "min_height": 1, "strict": False}
         head = io.BytesIO(data)
         _open(head)
         top = data[: head.tell() + (len(data) - head.tell()) // 3]
-        rgb = simplejpeg.decode_jpeg(top, min_width=1, min_height=1, strict=False)
+        rgb = simplejpeg.decode_jpeg(top, **smallest)
+        rgb = rgb[: len(rgb) // 3 + 1]
+        # A white sky has no colour either.
+        if is_colourless(rgb) and np.median(rgb) > _BRIGHT_GREY:
+            rgb = simplejpeg.decode_jpeg(data, **smallest)
     except (BadFileError, OSError, ValueError):
         return None
-    return is_colourless(rgb[: len(rgb) // 3 + 1])
+    return is_colourless(rgb)
 
 
 def _open(stream: BinaryIO) -> ImageFile.ImageFile:

@@ -14,18 +14,10 @@ from wildspeed.records import iso_time
 from wildspeed.tables import csv_lines
 
 MEDIA_COLUMNS = (
-    *("file", "time", "time_source", "burst", "status"),
-    *("deployment", "time_trusted", "clock_correction_s", "sequence", "event"),
-    *(
-        "time_lapse",
-        "infrared",
-        "species",
-        "label_source",
-        "camera",
-        "width_px",
-        "height_px",
-        "note",
-    ),
+    *("file", "time", "time_source", "burst", "status", "note", "deployment"),
+    *("time_trusted", "clock_correction_s", "frame_time", "frame_interval_s"),
+    *("interval_relative_se", "burst_start_se_s", "frame_se_s", "sequence", "event"),
+    *("time_lapse", "infrared", "species", "label_source", "camera", "width_px", "height_px"),
 )
 
 
@@ -63,6 +55,9 @@ def _facts(shot: Shot) -> dict[str, Any]:
         "status": FileStatus.OK,
         "time_trusted": shot.stamp_s is not None and clock.trusted,
         "clock_correction_s": clock.correction_s or None,
+        "frame_time": iso_time(clock.date(shot.time_s)),
+        "frame_interval_s": header.video and shot.time_scale / header.video.rate_hz,
+        **msgspec.structs.asdict(shot.timing),
         "sequence": header.trigger.sequence,
         "event": header.trigger.event,
         "time_lapse": shot.time_lapse,

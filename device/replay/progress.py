@@ -55,7 +55,20 @@ def showing_progress(total_bytes: int) -> Iterator[Progress]:
         def show(share: float, left: str) -> None:
             bar.update(task, completed=share, description=left, refresh=True)
 
-        yield Progress(total_bytes, show, _BAR_EVERY_S)
+        with _warnings_above_bar():
+            yield Progress(total_bytes, show, _BAR_EVERY_S)
+
+
+@contextmanager
+def _warnings_above_bar() -> Iterator[None]:
+    """Rich has replaced `sys.stderr`, but the log still holds the old one."""
+    handlers = [one for one in logging.root.handlers if type(one) is logging.StreamHandler]
+    streams = [handler.setStream(sys.stderr) for handler in handlers]
+    try:
+        yield
+    finally:
+        for handler, stream in zip(handlers, streams, strict=True):
+            handler.setStream(stream or sys.stderr)
 
 
 def _log_line(share: float, left: str) -> None:

@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from device.cards.files import list_files
+from device.cards.media import FileStatus
 from device.replay.chunks import Chunk
 from device.replay.listing import MEDIA_COLUMNS, MediaList, write_table
 from device.replay.output import Output, open_output
@@ -65,6 +66,8 @@ def run_replay(
             if unit_file:
                 _send(output, unit_file)
                 echo("The server has acknowledged every record.")
+    if summary.damaged and not (summary.files[FileStatus.OK] or summary.passages):
+        raise MediaError(f"No file in {plan.path} could be decoded. Copy the card again.")
     if summary.failures:
         raise WildspeedError(
             f"{len(summary.failures)} of the {len(plans)} deployments in {plan.path} were left "

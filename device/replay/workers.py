@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 
+import cv2
+
 from device.cards.ahead import Result, Task, map_ahead
 from wildspeed.errors import WildspeedError
 
@@ -45,6 +47,8 @@ class Workers:
 
 @contextmanager
 def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    # OpenCV's own threads would compete with ours, and do not survive a fork.
+    cv2.setNumThreads(1)
     if scheduler:
         with _cluster(scheduler) as workers:
             yield workers

@@ -27,6 +27,7 @@ def test_no_passage_is_cut_lost_or_doubled_between_chunks(clean):
     assert len(segments(clean)) > 2
     assert column(clean, "frames") == ["6"] * 50
     assert speeds(clean) == pytest.approx([SPEED_M_S] * 50, rel=0.07)
+    assert column(clean, "frame_time", "media") == column(clean, "time", "positions")
     assert len(set(column(clean, "passage_id"))) == 50
 
 

@@ -57,7 +57,8 @@ def test_a_bad_row_does_not_stop_the_others(survey, caplog):
     shutil.copytree(survey / "cards" / "oak", survey / "cards" / "again")
     table = survey / "deployments.csv"
     table.write_text(
-        "Folder;Clock file;Clock time\nlost;;\ncards\\oak;IMG_0001.JPG;21.05.2024 08:00\ncards/again;;\n"
+        "Folder;Clock file;Clock time\nlost;;\n"
+        "cards\\oak;IMG_0001.JPG;21.05.2024 08:00\ncards/again;;\n"
     )
     assert "2 of the 3 deployments" in replay(table, survey / "out", status=2)
     assert "lost does not exist" in caplog.text and "the same pictures as cards/oak" in caplog.text

@@ -47,12 +47,16 @@ def capture(
     """Run a field unit: watch, track, save and send."""
     if fps and not source:
         raise click.UsageError("--fps needs --source. Set the camera's rate in UNIT.toml.")
+    import cv2
+
     from calibration.model import load_calibration
     from device.unit.connection import Broker
     from device.unit.link import Link
     from device.unit.settings import default_calibration, default_state, read_settings
     from device.unit.storage import open_outbox
 
+    # On frames this small, OpenCV's threads cost more power than they save time.
+    cv2.setNumThreads(1)
     settings = read_settings(unit_file)
     broker = Broker.of(settings) if settings.broker else None
     calibration_file = calibration_file or default_calibration(unit_file)

@@ -1,36 +1,39 @@
 """A shot as a JPEG that says when and how it was taken."""
 
-import io
 from datetime import datetime
 
+import simplejpeg
 from PIL import ExifTags
-from PIL import Image as Pillow
+from PIL.Image import Exif
 
 from device.unit.camera import Shot
 from device.unit.view import View
 
 JPEG_QUALITY = 85
+_EXIF_MARKER, _COMMENT_MARKER = b"\xff\xe1", b"\xff\xfe"
 
 
 def encode_picture(shot: Shot, view: View, date: datetime) -> bytes:
     """picamera2's own `save` hides write errors, and stamps the whole second of saving."""
     assert shot.picture is not None
-    width, height = size_px = view.picture_size_px
-    image = Pillow.fromarray(shot.picture[:height, :width])
-    # Colours mean nothing under the lamp.
-    if not shot.infrared:
-        chroma = shot.picture[height:].reshape(2, height // 2, -1)[..., : width // 2]
-        planes = [Pillow.fromarray(c).resize(size_px, Pillow.Resampling.NEAREST) for c in chroma]
-        image = Pillow.merge("YCbCr", [image, *planes])
-    stream = io.BytesIO()
-    exif, comment = _exif(view, date), view.binding.to_comment()
-    image.save(stream, "JPEG", quality=JPEG_QUALITY, exif=exif, comment=comment)
-    return stream.getvalue()
+    width, height = view.picture_size_px
+    luma = shot.picture[:height, :width]
+    u, v = shot.picture[height:].reshape(2, height // 2, -1)[..., : width // 2]
+    # The camera's planes are JPEG's own, so nothing is converted. The lamp shows no colours.
+    planes = (luma, None, None) if shot.infrared else (luma, u, v)
+    jpeg: bytes = simplejpeg.encode_jpeg_yuv_planes(*planes, quality=JPEG_QUALITY, fastdct=True)
+    notes = _segment(_EXIF_MARKER, _exif(view, date))
+    notes += _segment(_COMMENT_MARKER, view.binding.to_comment())
+    return jpeg[:2] + notes + jpeg[2:]
 
 
-def _exif(view: View, date: datetime) -> Pillow.Exif:
+def _segment(marker: bytes, content: bytes) -> bytes:
+    return marker + (len(content) + 2).to_bytes(2) + content
+
+
+def _exif(view: View, date: datetime) -> bytes:
     tag = ExifTags.Base
-    exif = Pillow.Exif()
+    exif = Exif()
     exif.update({tag.Make: "wildspeed", tag.Model: view.model})
     offset = f"{date:%z}"
     exif[tag.ExifOffset] = {
@@ -38,4 +41,4 @@ def _exif(view: View, date: datetime) -> Pillow.Exif:
         tag.SubsecTimeOriginal: f"{date.microsecond // 1000:03d}",
         tag.OffsetTimeOriginal: f"{offset[:3]}:{offset[3:5]}",
     }
-    return exif
+    return exif.tobytes()

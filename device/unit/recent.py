@@ -10,8 +10,8 @@ from device.thumbnails import best_position, make_thumbnail
 from wildspeed.arrays import Image
 from wildspeed.records import Passage, Thumbnail
 
-# Two minutes of bursts, which as JPEGs take about 8 MB.
-MAX_FRAMES = 250
+# A minute of bursts, which as JPEGs takes about 6 MB.
+MAX_FRAMES = 128
 JPEG_QUALITY = 75
 SPACING_S = 0.45
 SAME_TIME_S = 0.002

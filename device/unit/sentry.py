@@ -18,6 +18,9 @@ PRE_TRIGGER_S = 1.5
 QUIET_S = 2.0
 # A flapping leaf must not fill the card. An animal that still moves triggers the next burst.
 MAX_BURST_S = 120.0
+# After an animal, movement alone triggers for a while: it may only have paused behind cover.
+WARY_S = 4.0
+LOOK_S = 0.45
 ADVANCE_S = 1.0
 # The rolling shutter reads the last row about 18 ms after the first.
 TIMING = Timing(frame_se_s=0.005)
@@ -29,6 +32,7 @@ class _Burst:
     until_s: float
     by_pir: bool
     saw_animal: bool = False
+    looked_s: float = -math.inf
 
 
 class Sentry:
@@ -54,7 +58,7 @@ class Sentry:
         self._burst: _Burst | None = None
         self._burst_count = 0
         self._lags_s: deque[tuple[float, float]] = deque(maxlen=1000)  # by each burst's start
-        self._advanced_s = -math.inf
+        self._advanced_s = self._wary_until_s = -math.inf
 
     @property
     def in_burst(self) -> bool:
@@ -83,7 +87,8 @@ class Sentry:
         if edge_s is not None:
             return self._begin(shot.time_s, edge_s)
         moved = self._pipeline.watch(self._frame(shot))
-        if moved and (self._pir is None or self._pir.is_blind(shot.time_s)):
+        is_wary = shot.time_s < self._wary_until_s
+        if moved and (is_wary or self._pir is None or self._pir.is_blind(shot.time_s)):
             return self._begin(shot.time_s, None)
         if shot.time_s - self._advanced_s < ADVANCE_S:
             return []
@@ -102,16 +107,23 @@ class Sentry:
 
     def _follow(self, burst: _Burst, shot: Shot, edge_s: float | None) -> list[Passage]:
         passages = self._push(shot)
-        in_view = self._pipeline.animal_in_view
-        burst.saw_animal |= in_view
         # The sensor's level is no guide: it can stay high for minutes after the animal has gone.
-        if in_view or edge_s is not None:
+        if edge_s is not None:
             burst.until_s = shot.time_s + QUIET_S
+        if shot.time_s - burst.looked_s >= LOOK_S:
+            burst.looked_s = shot.time_s
+            if self._pipeline.animal_in_view:
+                burst.until_s, burst.saw_animal = shot.time_s + QUIET_S, True
         if shot.time_s > min(burst.until_s, burst.start_s + MAX_BURST_S):
-            self._burst = None
-            if self._pir and burst.by_pir and not burst.saw_animal:
-                self._pir.note_false_alarm(shot.time_s)
+            self._end(burst, shot.time_s)
         return passages
+
+    def _end(self, burst: _Burst, time_s: float) -> None:
+        self._burst = None
+        if burst.saw_animal:
+            self._wary_until_s = time_s + WARY_S
+        elif self._pir and burst.by_pir:
+            self._pir.note_false_alarm(time_s)
 
     def _push(self, shot: Shot) -> list[Passage]:
         frame = self._frame(shot, self._save_picture(shot, self._burst_count))

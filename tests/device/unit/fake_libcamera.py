@@ -301,7 +301,7 @@ def plug_in(*modules):
     for name in ("ExposureTime", "ExposureTimeMode", "AnalogueGain", "AnalogueGainMode"):
         setattr(libcamera.controls, name, control(name))
     libcamera._libcamera = sys.modules["libcamera"] = libcamera
-    absent = "videodev2 prctl piexif simplejpeg pidng pidng.camdefs pidng.core pykms"
+    absent = "videodev2 prctl piexif pidng pidng.camdefs pidng.core pykms"
     sys.modules.update({name: MagicMock() for name in absent.split()})
     import picamera2.picamera2
 

@@ -11,6 +11,7 @@ import sys
 import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -35,72 +36,90 @@ class Outcome:
     doubled: int
 
 
-def undergo(folder, blows, *, with_mosquitto, backlog=0, seed=0):
-    """`blows` are pairs such as ("kill", "unit"), ("kill", "broker") and ("fill", "server")."""
-    from tests import services
+class Fleet:
+    """The processes, each of which can be killed and started again."""
 
-    rng = random.Random(seed)
-    data, state, port = folder / "data", folder / "state", services.free_port()
-    url, unit_file = f"mqtt://127.0.0.1:{port}", folder / "ridge.toml"
+    def __init__(self, folder, with_mosquitto):
+        # Imported here, so that the unit's many lives need not load the web client.
+        self._services = import_module("tests.services")
+        self.data, self.state, self.unit_file = folder / "data", folder / "state", folder / "u.toml"
+        self._port, self._with_mosquitto = self._services.free_port(), with_mosquitto
+        self._url = f"mqtt://127.0.0.1:{self._port}"
+        self._lives, self._stacks, self.processes = itertools.count(), {}, {}
+        self.promised = set()
+        self.run("enrol", "ridge", "--data", self.data, "--broker", self._url, "-o", self.unit_file)
+        if with_mosquitto:
+            self.run("admin", "mosquitto", "--data", self.data, "--port", self._port)
 
-    def run(*arguments):
-        subprocess.run([*services.WILDSPEED, *map(str, arguments)], check=True, capture_output=True)
+    def run(self, *arguments):
+        command = [*self._services.WILDSPEED, *map(str, arguments)]
+        subprocess.run(command, check=True, capture_output=True)
 
-    run("enrol", "ridge", "--data", data, "--broker", url, "-o", unit_file)
-    if with_mosquitto:
-        run("admin", "mosquitto", "--data", data, "--port", port)
-    with closing(Outbox(state)) as outbox:
-        outbox.put(passage(n, id=f"old-{n}") for n in range(backlog))
-    promised = {f"old-{n}" for n in range(backlog)}
-    lives = itertools.count()
-    stacks = {part: ExitStack() for part in ("unit", "server", "broker")}
-    processes, servers = {}, []
-
-    def start(part):
+    def start(self, part):
+        services, quiet = self._services, {"stderr": subprocess.DEVNULL}
+        enter = self._stacks.setdefault(part, ExitStack()).enter_context
         if part == "broker":
             program = services.find_program("mosquitto", "/usr/sbin")
-            command = [program, "-c", data / "mosquitto" / "mosquitto.conf"]
-            process = stacks[part].enter_context(
-                services.running(command, stderr=subprocess.DEVNULL)
-            )
-            services.wait_for(lambda: services.is_listening(port))
+            configuration = self.data / "mosquitto" / "mosquitto.conf"
+            process = enter(services.running([program, "-c", configuration], **quiet))
+            services.wait_for(lambda: services.is_listening(self._port))
         elif part == "server":
-            options = ("--broker", url) if with_mosquitto else ("--mqtt-port", port)
-            servers.append(stacks[part].enter_context(services.serving(data, *options)))
-            process = servers[-1].process
+            options = (
+                ("--broker", self._url) if self._with_mosquitto else ("--mqtt-port", self._port)
+            )
+            self.server = enter(services.serving(self.data, *options))
+            process = self.server.process
         else:
-            command = [sys.executable, "-m", __name__, unit_file, state, next(lives)]
-            options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "cwd": ROOT}
-            process = stacks[part].enter_context(services.running(command, text=True, **options))
-            promised.add(process.stdout.readline().strip())
-        processes[part] = process
+            command = [
+                sys.executable,
+                "-m",
+                __name__,
+                self.unit_file,
+                self.state,
+                next(self._lives),
+            ]
+            options = {"stdout": subprocess.PIPE, "text": True, "cwd": ROOT}
+            process = enter(services.running(command, **options, **quiet))
+            self.promised.update(process.stdout.readline().split())
+        self.processes[part] = process
 
-    def kill(part):
-        assert processes[part].poll() is None, f"the {part} died by itself"
-        for process in _family(processes[part]):
+    def kill(self, part):
+        assert self.processes[part].poll() is None, f"the {part} died by itself"
+        for process in _family(self.processes[part]):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-        if part == ("broker" if with_mosquitto else "server"):
-            services.wait_for(lambda: not services.is_listening(port))
         if part == "unit":
-            promised.update(processes[part].stdout.read().split())
-        stacks[part].close()
+            self.promised.update(self.processes[part].stdout.read().split())
+        elif part == "broker" or not self._with_mosquitto:
+            self._services.wait_for(lambda: not self._services.is_listening(self._port))
+        self._stacks[part].close()
 
-    with stacks["broker"], stacks["server"], stacks["unit"]:
+    def close(self):
+        for stack in reversed(self._stacks.values()):
+            stack.close()
+
+
+def undergo(folder, blows, *, with_mosquitto, backlog=0):
+    """`blows` are pairs such as ("kill", "unit"), ("kill", "broker") and ("fill", "server")."""
+    rng = random.Random(0)
+    with closing(Fleet(folder, with_mosquitto)) as fleet:
+        with closing(Outbox(fleet.state)) as outbox:
+            outbox.put(passage(n, id=f"old-{n}") for n in range(backlog))
         for part in ["broker"] * with_mosquitto + ["server", "unit"]:
-            start(part)
+            fleet.start(part)
         for blow, part in blows:
             time.sleep(rng.uniform(0, 0.6))
             if blow == "fill":
-                _refuse_writes(_family(processes[part]), rng.uniform(0.3, 1))
+                _refuse_writes(_family(fleet.processes[part]), rng.uniform(0.3, 1))
             else:
-                kill(part)
-                start(part)
-        kill("unit")
-        (folder / "empty").mkdir()
-        run("capture", "--unit", unit_file, "--source", folder / "empty", "--state", state)
-        arrived = [row["passage_id"] for row in servers[-1].passages()]
-    promised |= {record.id for record in saved(state, Passage)}
+                fleet.kill(part)
+                fleet.start(part)
+        fleet.kill("unit")
+        (empty := folder / "empty").mkdir()
+        fleet.run("capture", "--unit", fleet.unit_file, "--source", empty, "--state", fleet.state)
+        arrived = [row["passage_id"] for row in fleet.server.passages()]
+    promised = fleet.promised | {f"old-{n}" for n in range(backlog)}
+    promised |= {record.id for record in saved(fleet.state, Passage)}
     return Outcome(len(promised), len(promised - set(arrived)), len(arrived) - len(set(arrived)))
 
 

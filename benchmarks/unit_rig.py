@@ -1,0 +1,134 @@
+"""A live unit without its camera: the real trigger, pipeline and storage, fed as fast as they go.
+
+`python -m benchmarks.unit_rig FILM FRAMES` prints its costs as JSON. It is a process of its own,
+so that its memory is the unit's.
+"""
+
+import json
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import psutil
+from gpiozero import Device
+from gpiozero.pins.mock import MockFactory
+
+from device.unit.camera import Camera, Shot
+from device.unit.daemon import REVIEW_S, start_scribe
+from device.unit.pins import Pir
+from device.unit.scribe import Scribe
+from device.unit.sentry import PRE_TRIGGER_S
+from device.unit.settings import Settings
+from device.unit.storage import open_outbox
+from device.unit.watch import Watch
+from tests.device.unit.fake_libcamera import Module, plug_in
+from tests.device.unit.fake_pi import PIR_PIN, SITE, Stage
+from wildspeed.records import Passage
+from wildspeed.records.folder import RecordFolder
+
+FPS = 10
+# One animal a minute, which is a hundred times a busy site.
+FILM_FRAMES = 60 * FPS
+PULSE_FRAME = 20 * FPS
+PICTURE_EVERY = 5
+BOOT_S = 1000.0
+
+
+@dataclass(frozen=True)
+class Costs:
+    # picamera2's Python and ours. The imitated sensor's share is not taken off.
+    camera_ms: float
+    idle_ms: float
+    tracked_ms: float
+    # After each tenth of the run.
+    resident_mb: list[float]
+    passages: int
+
+
+def write_film(path: Path) -> None:
+    """A minute in which a fox crosses at 0.6 m/s, in moving grass."""
+    stage = Stage([PULSE_FRAME / FPS + 3.2], speed_m_s=0.6)
+    with path.open("wb") as film:
+        film.writelines(stage.grey(frame / FPS).tobytes() for frame in range(FILM_FRAMES))
+
+
+def shots(film: Path, frames: int) -> Iterator[Shot]:
+    width, height = SITE.size_px
+    for frame in range(frames):
+        offset = frame % FILM_FRAMES * width * height
+        grey = np.fromfile(film, np.uint8, width * height, offset=offset).reshape(height, width)
+        picture = None
+        if frame % PICTURE_EVERY == 0:
+            picture = np.full((3 * height, 2 * width), 128, np.uint8)
+            picture[: 2 * height] = cv2.resize(grey, None, fx=2, fy=2)
+        yield Shot(grey, BOOT_S + frame / FPS, False, picture)
+
+
+def camera_cost_ms(camera: Camera, frames: int = 2000) -> float:
+    started_s = time.process_time()
+    for _ in range(frames):
+        camera.shoot(in_burst=False)
+    return 1000 * (time.process_time() - started_s) / frames
+
+
+def catch_up(scribe: Scribe) -> None:
+    saved = threading.Event()
+    scribe.submit(saved.set)
+    saved.wait()
+
+
+def measure(film: Path, frames: int, state: Path, camera: Camera, settings: Settings) -> Costs:
+    camera_ms, now_s = camera_cost_ms(camera), BOOT_S
+    pir, pin = Pir(PIR_PIN, lambda: now_s), Device.pin_factory.pin(PIR_PIN)
+    idle_s, busy_s, idle, tracked, resident_mb = 0.0, 0.0, 0, 0, []
+    with open_outbox(state) as outbox:
+        deployment, scribe = start_scribe(settings, SITE.calibration(), outbox)
+        watch = Watch(deployment, SITE.calibration(), camera.view, pir, scribe)
+        for frame, shot in enumerate(shots(film, frames)):
+            now_s, phase = shot.time_s, frame % FILM_FRAMES
+            if phase == PULSE_FRAME:
+                pin.drive_high()
+                pin.drive_low()
+                pin.clear_states()
+                tracked += PRE_TRIGGER_S * FPS
+            started_s = time.process_time()
+            watch.take(shot)
+            if frame % (REVIEW_S * FPS) == 0:
+                watch.review(now_s, 0, None)
+            if watch.sentry.in_burst and shot.picture is not None:
+                catch_up(scribe)
+            cost_s = time.process_time() - started_s
+            # Measuring and saving go on after a burst has ended, and are part of its cost.
+            if phase >= PULSE_FRAME:
+                busy_s, tracked = busy_s + cost_s, tracked + watch.sentry.in_burst
+            else:
+                idle_s, idle = idle_s + cost_s, idle + 1
+            if (frame + 1) % (frames // 10) == 0:
+                resident_mb.append(psutil.Process().memory_info().rss / 1e6)
+        watch.finish()
+        scribe.close()
+    busy_s -= (frames - idle - tracked) * idle_s / idle
+    passages = sum(isinstance(record, Passage) for record in RecordFolder.open(state).records())
+    return Costs(camera_ms, 1000 * idle_s / idle, 1000 * busy_s / tracked, resident_mb, passages)
+
+
+def main(film: Path, frames: int) -> None:
+    cv2.setNumThreads(1)
+    Device.pin_factory = MockFactory()
+    plug_in(Module(scene=lambda *_: None))
+    settings = Settings(name="rig", picture_quota_gb=0.05)
+    camera = Camera(settings)
+    camera.open()
+    with tempfile.TemporaryDirectory() as state:
+        print(json.dumps(vars(measure(film, frames, Path(state), camera, settings))))
+    camera.close()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]))

@@ -5,7 +5,7 @@ million encounters as for a hundred.
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,11 +14,12 @@ from scipy.special import ive
 
 from wildspeed.arrays import Floats, Ints
 from wildspeed.errors import EstimateError
-from wildspeed.estimates.interval import Estimate, t_multiplier
+from wildspeed.estimates.interval import NORMAL_MULTIPLIER, Estimate
 from wildspeed.estimates.sites import (
     FEW_SITES,
     REPLICATES,
     SEED,
+    Correction,
     SiteSample,
     as_sample,
     check_replicates,
@@ -79,7 +80,7 @@ def _moment_table() -> tuple[Floats, Floats]:
 
 
 def smooth(histograms: Floats, n: Floats | float, adjustment: float) -> tuple[Floats, Floats]:
-    """Each histogram's density per hour, with its own plug-in concentration (Taylor 2008)."""
+    """Each histogram's density per hour, with its own plug-in concentration."""
     n_bins = histograms.shape[-1]
     spectrum = np.fft.rfft(histograms / histograms.sum(axis=-1, keepdims=True))
     kappas, moments = _moment_table()
@@ -121,10 +122,28 @@ def _checked_weights(weights: ArrayLike | None, n: int) -> Floats | None:
     return values
 
 
+@dataclass(frozen=True, eq=False)
+class _Bootstrap:
+    densities: Floats
+    correction: Correction
+
+    @cached_property
+    def se(self) -> float:
+        return self.correction.inflation * float(np.nanstd(_level(self.densities), ddof=1))
+
+
+def _resample_sites(
+    sample: SiteSample, bins: Ints, weights: Floats | None, scores: Floats, adjustment: float
+) -> _Bootstrap:
+    drawn_n = sample.draws @ np.bincount(sample.unit, minlength=sample.draws.shape[1])
+    densities, _ = smooth(sample.histograms(bins, _N_BINS, weights), drawn_n, adjustment)
+    return _Bootstrap(densities, sample.correction(scores))
+
+
 def _resample_encounters(
-    bins: Ints, weights: Floats | None, replicates: int, seed: int
-) -> tuple[Floats, int]:
-    """Replicates' histograms, and how many equally weighted encounters each is worth."""
+    bins: Ints, weights: Floats | None, adjustment: float, replicates: int, seed: int
+) -> _Bootstrap:
+    """A bin's weighted encounters are drawn as the number of equal ones that they are worth."""
     mass = np.bincount(bins, weights, _N_BINS)
     filled = np.flatnonzero(mass)
     squares = mass if weights is None else np.bincount(bins, weights**2, _N_BINS)
@@ -133,14 +152,15 @@ def _resample_encounters(
     drawn = np.random.default_rng(seed).multinomial(n, worth / worth.sum(), replicates)
     histograms = np.zeros((replicates, _N_BINS))
     histograms[:, filled] = drawn * (mass[filled] / worth)
-    return histograms, max(n, 2)
+    return _Bootstrap(smooth(histograms, len(bins), adjustment)[0], Correction(1, max(n - 1, 1)))
 
 
-def _curve(density: Floats, replicated: Floats, widening: float) -> ActivityCurve:
+def _curve(density: Floats, bootstrap: _Bootstrap) -> ActivityCurve:
     """Every ten minutes, with midnight at both ends."""
     points = np.arange(0, _N_BINS + 1, 2)
     middle = density[points * _BIN_MINUTES % MINUTES_PER_DAY]
-    drawn = replicated[np.isfinite(replicated[:, 0]), ::2]
+    drawn = bootstrap.densities[np.isfinite(bootstrap.densities[:, 0]), ::2]
+    widening = bootstrap.correction.inflation * bootstrap.correction.multiplier / NORMAL_MULTIPLIER
     errors = (widening * (drawn - middle[:-1])).astype(np.float32)
     tail = round(0.025 * (len(errors) - 1))
     below, above = np.sort(errors.T)[:, [tail, -1 - tail]][points % _N_BINS // 2].T
@@ -174,31 +194,20 @@ def estimate_activity(
     bins = ((np.arange(MINUTES_PER_DAY) + _BIN_MINUTES // 2) // _BIN_MINUTES % _N_BINS)[minutes]
 
     sample = as_sample(sites, n, replicates, seed)
-    se = margin = 0.0
-    site_replicates = None
+    by_site = _resample_sites(sample, bins, mass, density[minutes], adjustment) if sample else None
+    bootstraps = [by_site] if by_site else []
+    # A few sites can agree by luck, so they may widen the interval but not narrow it.
     if sample is None or sample.n_sites < FEW_SITES:
-        histograms, worth = _resample_encounters(bins, mass, replicates, seed)
-        replicated, _ = smooth(histograms, n, adjustment)
-        se = float(_level(replicated).std(ddof=1))
-        margin, widening = t_multiplier(worth - 1) * se / value, 1.0
-    if sample:
-        drawn_n = sample.draws @ np.bincount(sample.unit, minlength=sample.draws.shape[1])
-        by_site, _ = smooth(sample.histograms(bins, _N_BINS, mass), drawn_n, adjustment)
-        levels = _level(by_site)
-        site_replicates = np.log(levels)
-        correction = sample.correction(density[minutes])
-        site_se = correction.inflation * float(np.nanstd(levels, ddof=1))
-        margin = max(margin, correction.multiplier * site_se / value)
-        if site_se >= se:
-            se, replicated = site_se, by_site
-            widening = correction.inflation * correction.multiplier / t_multiplier(np.inf)
-    level = Estimate.from_margin(value, se, margin)
+        bootstraps.append(_resample_encounters(bins, mass, adjustment, replicates, seed))
+    widest = max(bootstraps, key=lambda bootstrap: bootstrap.se)
+    margin = max(each.correction.multiplier * each.se for each in bootstraps) / value
+    level = Estimate.from_margin(value, widest.se, margin)
     return Activity(
         **vars(replace(level, high=min(1.0, level.high))),
         n=n,
         concentration=float(concentration),
         weighted=mass is not None,
-        curve=_curve(density, replicated, widening),
+        curve=_curve(density, widest),
         histogram=np.bincount(bins, mass, _N_BINS).astype(float),
-        site_replicates=site_replicates,
+        site_replicates=np.log(_level(by_site.densities)) if by_site else None,
     )

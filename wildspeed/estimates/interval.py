@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from math import exp, floor, hypot, inf, isfinite, log, log10, sqrt
 
 import numpy as np
-from scipy.special import chdtrc, stdtrit
+from scipy.special import chdtrc, ndtri, stdtrit
 
 from wildspeed.errors import EstimateError
 
 KM_PER_DAY_AT_1_M_S = 86.4
+NORMAL_MULTIPLIER = float(ndtri(0.975))
 # Keeps the interval of a hopeless estimate finite.
 _MAX_LOG_MARGIN = 20.0
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wildspeed.arrays import Floats
 from wildspeed.estimates.activity import Activity
-from wildspeed.estimates.interval import Estimate, t_multiplier
+from wildspeed.estimates.interval import NORMAL_MULTIPLIER, Estimate
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +39,6 @@ def activity_overlap(first: Activity, second: Activity) -> Overlap:
     p_value = (np.count_nonzero(_area_between(errors) >= apart) + 1) / (size + 1)
     # Noise parts two curves, and parts their replicates further: allow for that on the high side.
     noise = max(0.0, float(_area_between(difference + errors).mean()) - apart)
-    value, margin = max(0.0, 1 - apart), t_multiplier(np.inf) * se
+    value, margin = max(0.0, 1 - apart), NORMAL_MULTIPLIER * se
     high = 1.0 if p_value > 0.05 else min(1.0, value + noise + margin)
     return Overlap(value, se, max(0.0, value - margin), high, float(p_value))

@@ -16,7 +16,7 @@ from wildspeed.estimates.distributions import (
     distribution_named,
     fit_log_speeds,
 )
-from wildspeed.estimates.interval import Estimate, t_multiplier
+from wildspeed.estimates.interval import NORMAL_MULTIPLIER, Estimate, t_multiplier
 from wildspeed.estimates.sites import (
     FEW_SITES,
     REPLICATES,
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MIN_SPEEDS = 5
-_NORMAL_MULTIPLIER = t_multiplier(np.inf)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -131,22 +130,15 @@ def estimate_speed(
     sample = as_sample(sites, len(speeds), replicates, seed)
     calibration_cv, unseen_cv = _calibration_errors(calibrations, scale_relative_se, sample)
     cv = fits[distribution].se_m_s / value
-    margin = hypot(independent_margin(cv, len(speeds)), _NORMAL_MULTIPLIER * calibration_cv)
+    margin = hypot(independent_margin(cv, len(speeds)), NORMAL_MULTIPLIER * calibration_cv)
     cv, site_replicates = hypot(cv, calibration_cv), None
     if sample:
-        bins, centres = bin_log_speeds(log_speeds)
-        counts = sample.histograms(bins, len(centres))
-        site_replicates = DISTRIBUTIONS[distribution].solve(centres, counts).log_mean
-        correction = sample.correction(log_speeds)
-        site_cv = correction.inflation * float(np.nanstd(site_replicates, ddof=1))
-        # Unequal sites also skew the replicates, so allowing for both would count them twice.
-        skewed = t_multiplier(sample.n_sites - 1) * skew_allowance(site_replicates)
-        site_margin = max(correction.multiplier, skewed) * site_cv
+        site_replicates, site_cv, site_margin = _resample_sites(log_speeds, distribution, sample)
         # A few sites can agree by luck, so they may widen the interval but not narrow it.
         if sample.n_sites >= FEW_SITES:
-            cv, margin = calibration_cv, _NORMAL_MULTIPLIER * calibration_cv
+            cv, margin = calibration_cv, NORMAL_MULTIPLIER * calibration_cv
         cv = max(cv, hypot(site_cv, unseen_cv))
-        margin = max(margin, hypot(site_margin, _NORMAL_MULTIPLIER * unseen_cv))
+        margin = max(margin, hypot(site_margin, NORMAL_MULTIPLIER * unseen_cv))
     return Speed(
         **vars(Estimate.from_margin(value, value * cv, margin)),
         distribution=distribution,
@@ -157,6 +149,20 @@ def estimate_speed(
         calibration_cv=calibration_cv,
         site_replicates=site_replicates,
     )
+
+
+def _resample_sites(
+    log_speeds: Floats, distribution: str, sample: SiteSample
+) -> tuple[Floats, float, float]:
+    """The replicates' log estimates, the CV, and half the interval on the log scale."""
+    bins, centres = bin_log_speeds(log_speeds)
+    counts = sample.histograms(bins, len(centres))
+    replicates = DISTRIBUTIONS[distribution].solve(centres, counts).log_mean
+    correction = sample.correction(log_speeds)
+    cv = correction.inflation * float(np.nanstd(replicates, ddof=1))
+    # Unequal sites also skew the replicates, so allowing for both would count them twice.
+    skewed = t_multiplier(sample.n_sites - 1) * skew_allowance(replicates)
+    return replicates, cv, max(correction.multiplier, skewed) * cv
 
 
 def _pooled(

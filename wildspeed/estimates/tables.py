@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
+from math import log
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.activity import Activity
-from wildspeed.estimates.interval import wald_test
+from wildspeed.estimates.interval import NORMAL_MULTIPLIER, Estimate, wald_test
 from wildspeed.estimates.labels import common_spellings
 from wildspeed.estimates.models.regression import fit_rows
 from wildspeed.estimates.models.scaling import Scaling, mass_scaling
@@ -55,13 +56,20 @@ def scalings(result: "SurveyEstimate") -> dict[tuple[str, str], Scaling]:
     return models
 
 
+def _on_log_scale(estimate: Estimate) -> tuple[float, float]:
+    """With the error that its interval implies, which allows for small samples and few sites."""
+    return log(estimate.value), estimate.log_margin / NORMAL_MULTIPLIER
+
+
 def compare(first: "SpeciesEstimate", second: "SpeciesEstimate") -> dict[str, Any]:
     """Wald tests of each estimate that both have, and the overlap of their daily patterns."""
     row: dict[str, Any] = {"first": first.name, "second": second.name}
+    if first.species == second.species:
+        row = {"species": first.species, "first": first.group, "second": second.group}
     for name in ("speed", "activity", "day_range"):
         with suppress(EstimateError):
             if (one := getattr(first, name)) and (other := getattr(second, name)):
-                test = wald_test(one, other)
+                test = wald_test(_on_log_scale(one), _on_log_scale(other))
                 row |= {f"{name}_w": test.statistic, f"{name}_p": test.p_value}
     if isinstance(first.activity, Activity) and isinstance(second.activity, Activity):
         overlap = activity_overlap(first.activity, second.activity)
@@ -87,7 +95,11 @@ def _random_effect_rows(result: "SurveyEstimate") -> Iterator[dict[str, Any]]:
     settings = replace(result.settings, distribution="lognormal")
     for each in result:
         if each.speed and (each.site_intervals or "individual" in result.survey.columns):
-            model = fit_rows(result.survey, each.speed_rows, "speed ~ 1", settings)
+            try:
+                model = fit_rows(result.survey, each.speed_rows, "speed ~ 1", settings)
+            except EstimateError as error:
+                yield {"species": each.name, "reason": str(error)}
+                continue
             if model.sds:
                 value, se, low, high = np.ravel(model.predict())
                 yield {

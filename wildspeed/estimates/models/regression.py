@@ -70,6 +70,9 @@ def fit_rows(survey: Survey, usable: Ints, text: str, settings: Settings) -> Spe
     if n < width + MIN_SPEEDS - 1:
         raise EstimateError(f"{n} speeds are too few for {width} coefficients. Use fewer terms.")
 
+    if np.ptp(log_speeds - matrix @ np.linalg.lstsq(matrix, log_speeds, rcond=None)[0]) < 1e-3:
+        raise EstimateError(f"{text!r} fits every speed exactly. Take speed's own parts out of it.")
+
     factors = _factors(survey, rows, formula, settings)
     degrees_of_freedom = min([n - width, *(_between(matrix, each) for each in factors.values())])
     sds, aic = dict[str, float](), None

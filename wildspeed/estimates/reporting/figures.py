@@ -1,5 +1,6 @@
 """Figures of each species' speeds, activity and detection zone."""
 
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from math import ceil
 from typing import TypeVar
@@ -21,7 +22,7 @@ from wildspeed.estimates.speed import Speed
 from wildspeed.reports.figures import COLOURS, MUTED, new_figure
 
 _MAX_ROWS = 60
-_MAX_TITLE = 34
+_LINE_LENGTH = 28
 _PANELS_ACROSS = 4
 _GREY = COLOURS[-1]
 # As in Rowcliffe et al. (2016).
@@ -41,7 +42,8 @@ def plain_log_ticks(axis: Axis) -> None:
 
 
 def short(name: str) -> str:
-    return name if len(name) <= _MAX_TITLE else f"{name[: _MAX_TITLE - 1]}…"
+    """On two lines at most."""
+    return textwrap.fill(name, _LINE_LENGTH, max_lines=2, placeholder="…")
 
 
 def _panels(
@@ -172,7 +174,7 @@ def overview_figure(result: SurveyEstimate) -> Figure:
     labels = {"speed": "Speed (m/s)", "activity": "Activity level", "day_range": "Day range (km)"}
     labels["density"] = "Density (per km²)"
     names = [name for name in labels if any(getattr(each, name) for each in shown)] or ["speed"]
-    size_in = (2.2 + 2.6 * len(names), 1 + 0.28 * max(len(shown), 2))
+    size_in = (2.2 + 2.6 * len(names), 1 + 0.32 * max(len(shown), 2))
     figure, grid = new_figure(1, len(names), size_in, sharey=True, squeeze=False)
     for panel, name in zip(grid.flat, names, strict=True):
         known = {row: at for row, each in enumerate(shown) if (at := getattr(each, name))}

@@ -86,7 +86,13 @@ def test_rows_with_a_missing_covariate_are_counted(foxes):
         *("speed ~ print(site)", "speed ~ site.upper()", "speed ~ {1 + 1}", "speed ~ `site`"),
         *("speed ~ (site + species) ** 9", "speed ~ log(log(site))", "speed ~ np"),
         *("site ~ species", "speed ~ site +", "speed ~ (site", "speed ~ " + "site + " * 99),
-        *("speed ~ log(site)", "speed ~ site + C(site)", "speed ~ (1|species)", "speed ~ 0"),
+        *(
+            "speed ~ log(site)",
+            "speed ~ site + C(site)",
+            "speed ~ (1|species)",
+            "speed ~ 0",
+            "speed ~ log(speed)",
+        ),
     ],
 )
 def test_anything_but_a_plain_formula_is_refused(foxes, formula):

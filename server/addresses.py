@@ -1,16 +1,19 @@
 """Brokers' URLs, and the sockets that the server listens on."""
 
 import ipaddress
+import logging
 import socket
 import time
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from server.folder import DEFAULT_MQTT_PORT
+from server.folder import DEFAULT_MQTT_PORT, DataFolder
 from wildspeed.errors import WildspeedError
 
 DEFAULT_PORTS = {"mqtt": DEFAULT_MQTT_PORT, "mqtts": 8883}
 BACKLOG = 2048  # a whole fleet reconnects at once after a restart
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,23 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def dialled_host(listening_host: str) -> str:
+def public_host(folder: DataFolder, listening_host: str) -> str:
     """How others reach a listener, which may be on every address of this computer."""
-    return socket.gethostname() if listening_host in ("0.0.0.0", "::") else listening_host
+    if is_loopback(listening_host):
+        return listening_host
+    own_name = socket.gethostname() if listening_host in ("0.0.0.0", "::") else listening_host
+    return folder.settings().tls_host or own_name
+
+
+def broker_address(folder: DataFolder, listening_host: str, port: int) -> BrokerAddress:
+    """What units dial to reach a broker that this folder configures."""
+    tls = folder.settings().tls_host is not None
+    if not tls and not is_loopback(listening_host):
+        logger.warning(
+            "Units' passwords and records will cross the network unencrypted. "
+            "`wildspeed admin tls` turns on TLS."
+        )
+    return BrokerAddress(public_host(folder, listening_host), port, tls)
 
 
 def listen(host: str, port: int, option: str, patience_s: float = 0) -> socket.socket:

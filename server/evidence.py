@@ -11,8 +11,8 @@ from sqlalchemy import select
 
 from server.errors import NotFoundError
 from server.store import Store
-from server.store.albums import Album, Still, load_album, own_stills
-from server.store.packing import unpack
+from server.store.albums import Album, Still, own_stills
+from server.store.packing import load_record, unpack
 from server.store.tables import passages
 from wildspeed.errors import WildspeedError
 from wildspeed.records import Passage, Position, Sighting, Status, Track
@@ -52,7 +52,7 @@ class Evidence:
             row = connection.execute(query).first()
             if row is None:
                 raise NotFoundError(f"There is no passage {passage_id}.")
-            album = load_album(connection, passage_id)
+            album = load_record(connection, Album, passage_id)
         original = unpack(row.original, Passage)
         return cls(
             row.number, original, unpack(row.current, Passage) if row.current else original, album

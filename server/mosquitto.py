@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from server.addresses import broker_address
 from server.folder import DataFolder
 from server.store.units import hash_password, new_password, password_hashes
 from wildspeed.files import write_whole
@@ -69,6 +70,7 @@ def write_configuration(folder: DataFolder, connection: Connection, host: str, p
     write_whole(path, configuration.encode())
     write_whole(folder.mosquitto / "acl", _access_rules().encode(), private=True)
     update_passwords(folder, connection)
+    folder.remember(broker=broker_address(folder, host, port).url)
     return path
 
 

@@ -18,6 +18,7 @@ from server.store.deriving import count_passages, current_passages
 from server.store.packing import tag, unpack
 from server.store.tables import context, facts
 from wildspeed.estimates import Survey
+from wildspeed.estimates.survey import SIMULATED
 from wildspeed.records import CalibrationRecord, Record
 
 
@@ -35,7 +36,7 @@ def read_survey(path: Path) -> Survey:
             rest = pd.DataFrame(map(msgspec.json.decode, connection.scalars(query)))
     survey = to_survey(view, Filters())
     passages = survey.passages.join(rest)
-    warnings = ("These data are simulated.",) if folder.simulation() else ()
+    warnings = (SIMULATED,) if folder.simulation() else ()
     return replace(survey, passages=passages, warnings=warnings)
 
 

@@ -1,7 +1,6 @@
 """Running the server: the ingest workers, and the web server that watches over them."""
 
 import asyncio
-import logging
 import signal
 import socket
 import sys
@@ -13,7 +12,14 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from server.addresses import BrokerAddress, build_url, dialled_host, is_loopback, listen
+from server.addresses import (
+    BrokerAddress,
+    broker_address,
+    build_url,
+    is_loopback,
+    listen,
+    public_host,
+)
 from server.folder import DataFolder
 from server.ingest.worker import Job, Worker
 from server.store import Store, open_store
@@ -30,8 +36,6 @@ SHUTDOWN_WAIT_S = 3
 # The worker of a server that was killed holds the broker's port until it notices.
 ORPHAN_WAIT_S = 5.0
 WATCH_INTERVAL_S = 1.0
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ def serve(folder: DataFolder, options: Options, announce: Callable[[str], None])
         deadline_s = time.monotonic() + BROKER_WAIT_S
         while not all(worker.is_healthy for worker in workers) and time.monotonic() < deadline_s:
             time.sleep(0.02)
-        host = _public_host(folder, options.host)
+        host = public_host(folder, options.host)
         url = build_url("http", host, listener.getsockname()[1], tls=web.config.is_ssl)
         announce(f"Dashboard: {url}\nUnits dial: {folder.settings().broker}")
         notify("READY=1")
@@ -105,7 +109,7 @@ def _ingesting(folder: DataFolder, store: Store, options: Options) -> Iterator[l
             broker = stack.enter_context(
                 listen(options.mqtt_host, options.mqtt_port, "--mqtt-port", ORPHAN_WAIT_S)
             )
-            dialled = _embedded_address(folder, options.mqtt_host, broker.getsockname()[1])
+            dialled = broker_address(folder, options.mqtt_host, broker.getsockname()[1])
         folder.remember(broker=dialled.url)
         with store.writing() as transaction:
             note_online(transaction, False, None)
@@ -116,24 +120,14 @@ def _ingesting(folder: DataFolder, store: Store, options: Options) -> Iterator[l
         yield workers
 
 
-def _embedded_address(folder: DataFolder, host: str, port: int) -> BrokerAddress:
-    tls = folder.settings().tls_host is not None
-    if not tls and not is_loopback(host):
-        logger.warning(
-            "Units' passwords and records cross the network unencrypted. "
-            "`wildspeed admin tls` turns on TLS."
-        )
-    return BrokerAddress(_public_host(folder, host), port, tls)
-
-
 def _outside_address(folder: DataFolder, broker: BrokerAddress) -> BrokerAddress:
     """The server may reach over loopback a broker that units know by its certified name."""
     tls_host = folder.settings().tls_host
-    return replace(broker, host=tls_host) if tls_host and is_loopback(broker.host) else broker
-
-
-def _public_host(folder: DataFolder, host: str) -> str:
-    return host if is_loopback(host) else folder.settings().tls_host or dialled_host(host)
+    return (
+        replace(broker, host=tls_host)
+        if broker.tls and tls_host and is_loopback(broker.host)
+        else broker
+    )
 
 
 def _web_server(
@@ -152,7 +146,7 @@ def _web_server(
     )
     tls_host = folder.settings().tls_host
     secure = tls_host is not None and not is_loopback(options.host)
-    names = [*options.public_names, _public_host(folder, options.host), options.host]
+    names = [*options.public_names, public_host(folder, options.host), options.host]
     config = uvicorn.Config(
         make_app(backend, Access(options.is_public, frozenset(name.lower() for name in names))),
         log_config=None,

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from server.api.calls import Call, route
 from server.errors import NotFoundError
 from server.store.intake import put_records
-from server.store.layers import load_calibration
+from server.store.measuring import load_calibration
 from server.store.packing import tag, unpack
 from server.store.tables import context
 from wildspeed.errors import CalibrationError

@@ -19,7 +19,7 @@ from server.live.mirror import View
 from server.store.albums import load_thumbnail, picture_path, with_pictures
 from server.store.deriving import current_passages
 from server.store.history import list_edits, of_passage
-from server.store.layers import load_calibration
+from server.store.measuring import load_calibration
 from wildspeed.arrays import Bools
 from wildspeed.errors import CalibrationError, EstimateError
 from wildspeed.records import Passage, Sighting

@@ -1,7 +1,7 @@
 """`serve`, `enrol` and `import`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import click
 
@@ -141,21 +141,17 @@ def enrol(name: str, data: Path, output: Path, broker: str | None, timezone: str
     show_default=True,
     help="Copy passages' frames into the data folder.",
 )
-def import_(
-    path: Path,
-    data: Path,
-    timezone: str | None,
-    day_first: bool | None,
-    columns: tuple[str, ...],
-    angle_unit: Literal["degrees", "radians"] | None,
-    pictures: bool,
-) -> None:
+@click.option(
+    "--empty-bursts",
+    is_flag=True,
+    help="Add bursts with no passage as false triggers, to check and measure by hand.",
+)
+def import_(path: Path, data: Path, columns: tuple[str, ...], **options: Any) -> None:
     """Add a replay's folder, a unit's card, a table or a Camtrap DP package to the survey."""
-    from server.importing import TableOptions, import_path
+    from server.importing import ImportOptions, import_path
 
     if not all("=" in pair for pair in columns):
         raise click.UsageError("Write each --column as NAME=HEADER.")
-    options = TableOptions(
-        angle_unit, dict(pair.split("=", 1) for pair in columns), timezone, day_first
-    )
-    click.echo(import_path(path, data, options, pictures=pictures))
+    named = dict(pair.split("=", 1) for pair in columns)
+    for line in import_path(path, data, ImportOptions(columns=named, **options)):
+        click.echo(line)

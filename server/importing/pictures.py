@@ -3,21 +3,22 @@
 import hashlib
 import io
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
+from sqlalchemy import Connection
 
 from server.folder import DataFolder
-from server.importing.stills import Catalogue, is_still
 from server.store import Store
-from server.store.albums import Album, load_album, picture_path, save_albums
+from server.store.albums import Album, picture_path, save_albums
+from server.store.packing import load_record
 from wildspeed.errors import MediaError
 from wildspeed.files import write_whole
-from wildspeed.records import Passage
-from wildspeed.records.folder import RecordFolder
 
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 VIDEO_FRAME_SIDE_PX = 1280
 JPEG_QUALITY = 80
 ALBUMS_AT_ONCE = 500
@@ -28,14 +29,11 @@ Names = dict[tuple[str, int], str]  # of pictures, by file and frame
 
 
 def import_pictures(
-    card: RecordFolder, folder: DataFolder, store: Store, problems: list[str]
-) -> str:
-    catalogue = Catalogue(card.path / "media.csv")
-    for passage in _passages(card):
-        catalogue.learn(passage)
-    albums = [catalogue.album(passage) for passage in _passages(card)]
+    albums: Iterable[Album], root: Path, folder: DataFolder, store: Store, problems: list[str]
+) -> int:
+    """Copy the albums' pictures from under `root`, save the albums, and count the copies."""
     with store.reading() as connection:
-        albums = [_with_earlier(album, load_album(connection, album.id)) for album in albums]
+        albums = [_named(album, _earlier_names(connection, album)) for album in albums]
     wanted: dict[str, set[int]] = defaultdict(set)
     for still in (still for album in albums for still in album.stills):
         if still.file and still.picture is None:
@@ -45,7 +43,7 @@ def import_pictures(
     absent = 0
     for file, frames in wanted.items():
         try:
-            for frame, jpeg in _read_frames(card.media_root, file, frames):
+            for frame, jpeg in _read_frames(root, file, frames):
                 names[file, frame] = _keep(folder, jpeg)
         except FileNotFoundError:
             absent += 1
@@ -53,46 +51,34 @@ def import_pictures(
             problems.append(str(error))
     if absent:
         problems.append(
-            f"{absent:,} of the passages' files are not in {card.media_root}. "
+            f"{absent:,} of the passages' files are not in {root}. "
             "If the card is elsewhere, put it back there and import again."
         )
-    filled = [
-        album for album in (_filled(folder, album, names) for album in albums) if album.stills
-    ]
-    for start in range(0, len(filled), ALBUMS_AT_ONCE):
+    named = (_named(album, names) for album in albums)
+    pictured = (replace(album, stills=[s for s in album.stills if s.picture]) for album in named)
+    filled = (album for album in pictured if album.stills)
+    while part := list(islice(filled, ALBUMS_AT_ONCE)):
         with store.writing() as transaction:
-            save_albums(transaction, filled[start : start + ALBUMS_AT_ONCE])
-    return f"Copied {len(names):,} pictures." if names else ""
+            save_albums(transaction, part)
+    return len(names)
 
 
-def _passages(card: RecordFolder) -> Iterator[Passage]:
-    return (record for record in card.records(damaged=[]) if isinstance(record, Passage))
-
-
-def _with_earlier(album: Album, earlier: Album | None) -> Album:
+def _earlier_names(connection: Connection, album: Album) -> Names:
     """Pictures from an earlier import stay, even if they have since left the card."""
-    names = {(s.file, s.frame): s.picture for s in (earlier.stills if earlier else ())}
-    return replace(
-        album, stills=[replace(s, picture=names.get((s.file, s.frame))) for s in album.stills]
-    )
+    earlier = load_record(connection, Album, album.id)
+    return {(s.file, s.frame): s.picture for s in (earlier.stills if earlier else ()) if s.picture}
 
 
-def _filled(folder: DataFolder, album: Album, names: Names) -> Album:
+def _named(album: Album, names: Names) -> Album:
     stills = [replace(s, picture=s.picture or names.get((s.file, s.frame))) for s in album.stills]
-    stills = [still for still in stills if still.picture]
-    size_px = None
-    if stills and is_still(stills[0].file):
-        with Image.open(picture_path(folder, str(stills[0].picture))) as image:
-            turned = image.getexif().get(ExifTags.Base.Orientation, 1) in range(5, 9)
-            size_px = (image.height, image.width) if turned else image.size
-    return replace(album, stills=stills, size_px=size_px)
+    return replace(album, stills=stills)
 
 
 def _keep(folder: DataFolder, jpeg: bytes) -> str:
     """Named by content, so that animals in one frame share it."""
     name = hashlib.blake2b(jpeg, digest_size=16).hexdigest()
     if not picture_path(folder, name).is_file():
-        write_whole(picture_path(folder, name), jpeg)
+        write_whole(picture_path(folder, name), jpeg, private=True)
     return name
 
 
@@ -103,7 +89,7 @@ def _read_frames(root: Path, file: str, frames: Collection[int]) -> Iterator[tup
         raise MediaError(f"{file} is outside {root}, so it was not copied.")
     if not path.is_file():
         raise FileNotFoundError(path)
-    if is_still(file):
+    if file.lower().endswith(PHOTO_SUFFIXES):
         yield 0, _read_still(path)
     else:
         yield from _read_video(path, frames)

@@ -11,12 +11,15 @@ from typing import Literal
 import msgspec
 
 from server.folder import DataFolder
+from server.importing.catalogue import Catalogue
+from server.importing.pictures import import_pictures
+from server.importing.stills import make_album
 from server.importing.superseding import Census, earlier_import, supersede
-from server.store import open_store
+from server.store import Store, open_store
 from server.store.intake import put_records
 from wildspeed.errors import RecordError
 from wildspeed.exchange import is_camtrap_dp, read_camtrap_dp
-from wildspeed.records import Record, stable_id
+from wildspeed.records import Passage, Record, stable_id
 from wildspeed.records.folder import RecordFolder, is_record_folder
 
 PROBLEMS_SHOWN = 10
@@ -24,47 +27,64 @@ PROBLEMS_SHOWN = 10
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class TableOptions:
-    angle_unit: Literal["degrees", "radians"] | None = None
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions:
+    # For a record folder.
+    pictures: bool = True
+    empty_bursts: bool = False
+    # For a table.
     columns: Mapping[str, str] = field(default_factory=dict)
     timezone: str | None = None
     day_first: bool | None = None
+    # For a Camtrap DP package.
+    angle_unit: Literal["degrees", "radians"] | None = None
 
 
-def import_path(path: Path, data: Path, options: TableOptions, *, pictures: bool) -> str:
-    """What was done, in words. Problems that did not stop it are logged."""
-    card = RecordFolder.open(path) if is_record_folder(path) else None
+def import_path(path: Path, data: Path, options: ImportOptions) -> Iterator[str]:
+    """Says what it has done as it goes. Problems that do not stop it are logged at the end."""
     problems: list[str] = []
-    records = card.records(problems) if card else _checked(_read(path, options), problems)
-    # A file that cannot be read at all must not leave a new data folder behind.
-    first = list(islice(records, 1))
-    folder = DataFolder.create(data)
-    _check_not_mixed(path, folder, simulated=card is not None and card.manifest.simulated)
-
-    census, source = Census(), stable_id(path.resolve())
-    with open_store(folder) as store:
-        earlier = earlier_import(store, source)
-        added = put_records(store, census.count(chain(first, records)), source)
-        total = len(census.passage_ids)
-        lines = [f"Imported {total:,} passages from {path}, of which {added:,} are new."]
-        # A damaged record is not a withdrawn one.
-        if not problems and (gone := supersede(store, earlier, census)):
-            lines.append(
-                f"{gone:,} from its last import are no longer in it, so are marked superseded."
-            )
-        if card and pictures:
-            from server.importing.pictures import import_pictures
-
-            lines.append(import_pictures(card, folder, store, problems))
+    if is_record_folder(path):
+        yield from _import_card(RecordFolder.open(path), data, options, problems)
+    else:
+        records = _checked(_read(path, options), problems)
+        # A file that cannot be read at all must not leave a new data folder behind.
+        first = list(islice(records, 1))
+        with open_store(_folder_for(path, data, simulated=False)) as store:
+            yield from _import_records(store, path, chain(first, records), problems)
     for problem in problems[:PROBLEMS_SHOWN]:
         logger.warning("%s", problem)
     if len(problems) > PROBLEMS_SHOWN:
         logger.warning("There were %s more such problems.", f"{len(problems) - PROBLEMS_SHOWN:,}")
-    return "\n".join(filter(None, lines))
 
 
-def _read(path: Path, options: TableOptions) -> Iterator[Record]:
+def _import_card(
+    card: RecordFolder, data: Path, options: ImportOptions, problems: list[str]
+) -> Iterator[str]:
+    catalogue = Catalogue(card.path / "media.csv")
+    empty = catalogue.empty_bursts(card.records([])) if options.empty_bursts else []
+    folder = _folder_for(card.path, data, simulated=card.manifest.simulated)
+    with open_store(folder) as store:
+        yield from _import_records(store, card.path, chain(card.records(problems), empty), problems)
+        if options.pictures:
+            records = chain(card.records([]), empty)
+            albums = (make_album(each, catalogue) for each in records if isinstance(each, Passage))
+            if copied := import_pictures(albums, card.media_root, folder, store, problems):
+                yield f"Pictures copied: {copied:,}."
+
+
+def _import_records(
+    store: Store, path: Path, records: Iterable[Record], problems: list[str]
+) -> Iterator[str]:
+    census, source = Census(), stable_id(path.resolve())
+    earlier = earlier_import(store, source)
+    added = put_records(store, census.count(records), source)
+    yield f"Passages imported from {path}: {len(census.passage_ids):,}. New: {added:,}."
+    # A damaged record is not a withdrawn one.
+    if not problems and (dropped := supersede(store, earlier, census)):
+        yield f"No longer there, so marked as superseded: {dropped:,}."
+
+
+def _read(path: Path, options: ImportOptions) -> Iterator[Record]:
     if is_camtrap_dp(path):
         left_out: Counter[str] = Counter()
         yield from read_camtrap_dp(path, options.angle_unit, left_out)
@@ -100,10 +120,11 @@ def _checked(records: Iterable[Record], problems: list[str]) -> Iterator[Record]
             problems.append(f"Left out record {record.id}: {error}.")
 
 
-def _check_not_mixed(path: Path, folder: DataFolder, *, simulated: bool) -> None:
-    if simulated != (folder.simulation() is not None):
+def _folder_for(path: Path, data: Path, *, simulated: bool) -> DataFolder:
+    if simulated != (DataFolder(data).simulation() is not None):
         given, held = ("simulated", "real") if simulated else ("real", "simulated")
         raise RecordError(
-            f"{path} holds {given} records, but {folder.path} is for {held} ones, and the two "
+            f"{path} holds {given} records, but {data} is for {held} ones, and the two "
             "never mix. Give another data folder."
         )
+    return DataFolder.create(data)

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import ssl
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -84,7 +85,10 @@ def _work(job: Job) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.excepthook = _end_on_error
     threading.Thread(target=_end_with_server, daemon=True).start()
-    store, inbox = open_store(job.folder), Inbox()
+    try:
+        store, inbox = open_store(job.folder), Inbox()
+    except StoreUnavailableError as error:
+        sys.exit(str(error))
     simulated = job.folder.simulation() is not None
     acknowledge = _start_broker(job, store, inbox)
     while True:

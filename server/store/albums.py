@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, or_, select
 
 from server.folder import DataFolder
@@ -10,10 +11,9 @@ from server.store.database import Transaction
 from server.store.packing import pack, tag, unpack
 from server.store.tables import context, passages
 from wildspeed.records import Thumbnail, Timing, Track
-from wildspeed.records.base import BaseRecord, Part
 
 
-class Still(Part, frozen=True, array_like=True, gc=False):
+class Still(Struct, frozen=True, array_like=True, gc=False):
     """A frame in or around a passage, whether or not the tracker found the animal in it."""
 
     offset_s: float
@@ -24,9 +24,10 @@ class Still(Part, frozen=True, array_like=True, gc=False):
     picture: str | None = None
 
 
-class Album(BaseRecord, frozen=True, kw_only=True, tag="album"):
+class Album(Struct, frozen=True, kw_only=True, tag="album"):
     """Its ID is its passage's."""
 
+    id: str
     stills: list[Still]
     # For a track placed wholly by hand, where the passage has none to say these.
     size_px: tuple[int, int] | None = None
@@ -52,14 +53,6 @@ def save_albums(transaction: Transaction, albums: Sequence[Album]) -> None:
     transaction.upsert(context, rows)
 
 
-def load_album(connection: Connection, passage_id: str) -> Album | None:
-    query = select(context.c.original).where(
-        context.c.kind == tag(Album), context.c.id == passage_id
-    )
-    packed = connection.scalar(query)
-    return unpack(packed, Album) if packed else None
-
-
 def load_thumbnail(connection: Connection, passage_id: str) -> Thumbnail | None:
     """Never one that another unit has sent for this passage."""
     query = (
@@ -80,7 +73,7 @@ def with_pictures(connection: Connection, passage_ids: Collection[str]) -> set[s
     return set(connection.scalars(query))
 
 
-def _is_own_picture(*kinds: type[BaseRecord]) -> ColumnElement[bool]:
+def _is_own_picture(*kinds: type[Struct]) -> ColumnElement[bool]:
     own = or_(context.c.owner.is_(None), context.c.owner == passages.c.owner)
     # An expression, so that SQLite uses the index on subjects and not the one on kinds.
     return own & (context.c.kind + "").in_([tag(kind) for kind in kinds])

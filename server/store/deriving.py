@@ -20,7 +20,6 @@ from wildspeed.records import Exclusion, Passage
 PASSAGES_AT_ONCE = 500
 
 _passage_edits: msgspec.json.Decoder[PassageEdit] = msgspec.json.Decoder(PassageEdit)
-_current = func.coalesce(passages.c.current, passages.c.original)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,10 +82,18 @@ def count_passages(store: Store) -> int:
 
 
 def current_passages(store: Store, numbers: Iterable[int]) -> Iterator[Passage]:
+    return _read(store, numbers, func.coalesce(passages.c.current, passages.c.original))
+
+
+def original_passages(store: Store, numbers: Iterable[int]) -> Iterator[Passage]:
+    return _read(store, numbers, passages.c.original)
+
+
+def _read(store: Store, numbers: Iterable[int], form: ColumnElement[bytes]) -> Iterator[Passage]:
     """In the order given. No connection is held between parts, however slow the caller."""
     for part in _parts(numbers):
         with store.reading() as connection:
-            query = select(passages.c.number, _current).where(passages.c.number.in_(part))
+            query = select(passages.c.number, form).where(passages.c.number.in_(part))
             packed = dict(connection.execute(query).all())
         yield from (unpack(packed[number], Passage) for number in part)
 

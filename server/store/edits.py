@@ -1,8 +1,9 @@
 """The kinds of edit. Each is stored as it is here, and laid over the originals in order."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import asdict
 
 from wildspeed.records import Exclusion, Track
 from wildspeed.records.base import RecordId, Seconds, Text
@@ -39,6 +40,8 @@ class Retrack(BaseEdit, frozen=True, kw_only=True, tag="positions"):
 class Recalibration(BaseEdit, frozen=True, kw_only=True, tag="calibration"):
     deployment: Text
     calibration_id: RecordId
+    # The calibrations that the deployment's records named when this was applied.
+    replaces: list[RecordId]
 
 
 class ClockCorrection(BaseEdit, frozen=True, kw_only=True, tag="clock"):
@@ -56,6 +59,12 @@ class Details(BaseEdit, frozen=True, kw_only=True, tag="details"):
     habitat: Text | UnsetType | None = UNSET
     baited: bool | UnsetType = UNSET
     on_trail: bool | UnsetType = UNSET
+
+    def given(self) -> dict[str, Any]:
+        fields = asdict(self).items()
+        return {
+            name: value for name, value in fields if value is not UNSET and name != "deployment"
+        }
 
 
 class Split(BaseEdit, frozen=True, kw_only=True, tag="move"):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec import UNSET
@@ -16,28 +16,20 @@ from server.store.edits import (
     Details,
     PassageEdit,
     Recalibration,
-    Retrack,
     Review,
     Split,
 )
-from server.store.packing import pack, tag, unpack
-from server.store.tables import context, edits
-from wildspeed.errors import CalibrationError
+from server.store.measuring import Measurer, calibration_in_force
+from server.store.tables import edits
 from wildspeed.records import (
     UNLABELLED,
-    CalibrationRecord,
     Clock,
     Deployment,
     Effort,
     Label,
-    Measurement,
     Passage,
-    Status,
     stable_id,
 )
-
-if TYPE_CHECKING:
-    from calibration.model import Calibration
 
 REVIEW_SOURCE = "review"
 
@@ -56,23 +48,12 @@ class Whereabouts:
         return self.names[-1]
 
 
-def load_calibration(connection: Connection, calibration_id: str | None) -> "Calibration | None":
-    from calibration.model import Calibration
-
-    query = select(context.c.original).where(
-        context.c.kind == tag(CalibrationRecord), context.c.id == calibration_id
-    )
-    packed = connection.execute(query).scalar()
-    return Calibration.from_record(unpack(packed, CalibrationRecord)) if packed else None
-
-
 class Layers:
     """The deployments' edits as they stand, for the length of one transaction."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        self._measurer = Measurer(connection)
         self._edits: dict[str, list[DeploymentEdit]] = defaultdict(list)
-        self._calibrations: dict[str | None, Calibration | None] = {}
         query = select(edits.c.body).where(edits.c.family.is_not(None), ~edits.c.undone)
         for body in connection.execute(query.order_by(edits.c.id)).scalars():
             edit = _deployment_edits.decode(body)
@@ -91,10 +72,16 @@ class Layers:
         passage = replace(
             passage, deployment=where.name, clock=self._corrected(passage.clock, where)
         )
+        placed = None
         for edit in own:
             if isinstance(edit, Review):
                 passage = _reviewed(passage, edit)
-        return self._measured(passage, where, [edit for edit in own if isinstance(edit, Retrack)])
+            else:
+                placed = edit.track
+        applied = self.of_kind(Recalibration, where.name)
+        if not (placed or applied or where.splits):
+            return passage
+        return self._measurer.measured(passage, deployment, placed, applied, where.splits)
 
     def efforts(self, effort: Effort, deployment: str) -> Iterator[Effort]:
         """The interval, in one piece for each deployment that it touches."""
@@ -109,16 +96,11 @@ class Layers:
 
     def deployment(self, deployment: Deployment) -> Deployment:
         for edit in self.of_kind(Details, deployment.name):
-            given = {k: v for k, v in msgspec.structs.asdict(edit).items() if v is not UNSET}
-            covariates = deployment.covariates | (
-                {"habitat": given.pop("habitat")} if "habitat" in given else {}
-            )
-            del given["deployment"]
-            kept = {name: value for name, value in covariates.items() if value is not None}
-            deployment = replace(deployment, **given, covariates=kept)
-        for recalibration in self.of_kind(Recalibration, deployment.name):
-            deployment = replace(deployment, calibration_id=recalibration.calibration_id)
-        return deployment
+            deployment = _described(deployment, edit)
+        applied = self.of_kind(Recalibration, deployment.name)
+        return replace(
+            deployment, calibration_id=calibration_in_force(deployment.calibration_id, applied)
+        )
 
     def whereabouts(self, deployment: str, unix_s: float | None) -> Whereabouts:
         where = Whereabouts((deployment,))
@@ -168,34 +150,6 @@ class Layers:
             trusted=True,
         )
 
-    def _measured(self, passage: Passage, where: Whereabouts, tracks: Sequence[Retrack]) -> Passage:
-        stale = {split.stale_calibration_id for split in where.splits} - {None}
-        applied = self.of_kind(Recalibration, where.name)
-        track = tracks[-1].track if tracks else passage.track
-        if track is None or not (tracks or applied or passage.calibration_id in stale):
-            return passage
-        from calibration.measure import measure
-
-        calibration_id = passage.calibration_id
-        if calibration_id in stale:
-            # The camera's knock, and the realignment for it, were relative to the old view.
-            fault = None if track.fault == Status.CAMERA_MOVED else track.fault
-            calibration_id, track = None, replace(track, realignment=None, fault=fault)
-        calibration_id = applied[-1].calibration_id if applied else calibration_id
-        bare = replace(passage, track=track, status=Status.NOT_MEASURED, measurement=Measurement())
-        try:
-            if calibration_id not in self._calibrations:
-                self._calibrations[calibration_id] = load_calibration(
-                    self._connection, calibration_id
-                )
-            # Through its stored form, which refuses the wild values that a wild track can give.
-            return unpack(pack(measure(bare, self._calibrations[calibration_id])), Passage)
-        except CalibrationError:
-            # The pictures have changed shape, say, so the camera no longer has that view.
-            return measure(bare, None)
-        except (ValueError, msgspec.ValidationError):
-            return bare
-
 
 _deployment_edits: msgspec.json.Decoder[DeploymentEdit] = msgspec.json.Decoder(DeploymentEdit)
 
@@ -208,3 +162,12 @@ def _reviewed(passage: Passage, review: Review) -> Passage:
     if review.exclusion is not UNSET:
         passage = replace(passage, exclusion=review.exclusion)
     return passage
+
+
+def _described(deployment: Deployment, details: Details) -> Deployment:
+    given = details.given()
+    covariates = dict(deployment.covariates)
+    if "habitat" in given:
+        covariates["habitat"] = given.pop("habitat")
+    known = {name: value for name, value in covariates.items() if value is not None}
+    return replace(deployment, **given, covariates=known)

@@ -22,12 +22,16 @@ def open_store(folder: DataFolder, database: str | None = None) -> Store:
     """The folder's store, ready for use. The folder remembers a `database` URL once given."""
     with FileLock(folder.path / ".opening.lock"):
         former = folder.settings().database
+        if is_data_folder(folder.path) and not (former or folder.sqlite_file.is_file()):
+            raise WildspeedError(f"{folder.sqlite_file} is missing. Put it back, or use a backup.")
         store = open_database(database_url(folder, database or former))
         if database not in (None, former):
             if is_data_folder(folder.path) and is_empty(store):
                 logger.info("Copying the survey into %s.", store.name)
                 with open_database(database_url(folder, former)) as source:
                     copy_store(source, store)
+            elif is_data_folder(folder.path):
+                logger.warning("%s holds a survey already, which is used as it is.", store.name)
             folder.remember(database=database)
         elif not is_data_folder(folder.path):
             folder.remember()

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-import msgspec
 from msgspec import UNSET
 
 from server.store.edits import ClockCorrection, Details, Edit, Recalibration, Retrack, Review, Split
@@ -23,9 +22,7 @@ def summarise(edit: Edit) -> str:
             zone = "" if edit.utc_offset_s is None else f", at UTC{edit.utc_offset_s / 3600:+g}"
             return f"Put the {times} of {edit.deployment} {direction} by {shift}{zone}"
         case Details():
-            fields = msgspec.structs.asdict(edit).items()
-            names = [name for name, value in fields if value is not UNSET and name != "deployment"]
-            words = ", ".join(name.removesuffix("_deg").replace("_", " ") for name in names)
+            words = ", ".join(name.removesuffix("_deg").replace("_", " ") for name in edit.given())
             return f"Described {edit.deployment}: {words or 'no change'}"
         case Split():
             return f"Moved the camera of {edit.deployment}, starting {edit.name}"

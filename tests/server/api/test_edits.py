@@ -73,6 +73,15 @@ def test_a_calibration_rescales_past_and_future_speeds_reversibly(api, store):
     assert speeds(api) == pytest.approx([0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.5, 0.5], rel=0.01)
 
 
+@sqlite_only
+def test_a_calibration_that_the_camera_gets_later_is_not_overridden(api, store):
+    edit(api, "calibration", deployment="oak", calibration_id=TALL_CAMERA.id)
+    aimed_anew = replace(walk("later", 0.5), calibration_id="newer")
+    put_records(store, [place(calibration_id="newer"), aimed_anew])
+    assert speeds(api)[-2:] == pytest.approx([1.4, 0.5], rel=0.01)
+    assert table(api, "deployments")[0]["calibration_id"] == "newer"
+
+
 def test_placed_positions_give_the_speed(api):
     pixels = CAMERA.project([(-1.0, 4.0), (-0.1, 4.0), (0.8, 4.0)]).tolist()
     points = [{"offset_s": float(n), "u": u, "v": v} for n, (u, v) in enumerate(pixels)]

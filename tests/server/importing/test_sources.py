@@ -8,20 +8,24 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image
 
-from server.importing import TableOptions, import_path
+from device.replay.listing import MEDIA_COLUMNS
+from server.importing import ImportOptions, import_path
 from tests.server.answers import edit, get, sqlite_only, table
-from tests.server.samples import CAMERA, SIZE_PX, row, walk
+from tests.server.samples import CAMERA, CLOCK, SIZE_PX, place, row, walk
 from wildspeed.errors import RecordError, TableError
 from wildspeed.estimates import estimate
-from wildspeed.records import Measurement, Thumbnail
+from wildspeed.records import Thumbnail, iso_time
 from wildspeed.records.folder import RecordFolder
+from wildspeed.tables import write_csv
 
 SPEEDS = [f"fox,{0.3 + n / 10:.1f},2026-05-0{n + 1} 0{n}:30" for n in range(8)]
 
 
 @pytest.fixture
 def bring(folder, store):
-    return lambda path: import_path(path, folder.path, TableOptions(), pictures=True)
+    return lambda path, **options: " ".join(
+        import_path(path, folder.path, ImportOptions(**options))
+    )
 
 
 @pytest.fixture
@@ -35,12 +39,37 @@ def write_table(path, lines, header="species,speed_m_s,time"):
     return path
 
 
-def photograph(card, count):
-    """Each photo is a shade lighter. They are half a second apart, in one burst."""
-    for number in range(count):
-        Image.new("L", SIZE_PX, 20 * number).save(card.media_root / f"{number}.jpg")
-    lines = [f"{n}.jpg,2026-05-01T00:00:{n / 2:06.3f}+00:00,exif,1,ok" for n in range(count)]
-    write_table(card.path / "media.csv", lines, "file,time,time_source,burst,status")
+def list_media(card, *shots):
+    """Each shot is a file, its time in seconds, its burst, and for a video its frame interval."""
+    common = {"status": "ok", "deployment": "oak", "time_trusted": True, "width_px": SIZE_PX[0]}
+    common |= {
+        "height_px": SIZE_PX[1],
+        "interval_relative_se": 0.2,
+        "burst_start_se_s": 0,
+        "frame_se_s": 0,
+    }
+    rows = [
+        {
+            "file": file,
+            "frame_time": iso_time(CLOCK.date(time_s)),
+            "burst": burst,
+            "frame_interval_s": interval_s,
+            **common,
+        }
+        for file, time_s, burst, interval_s in shots
+    ]
+    with (card.path / "media.csv").open("w", encoding="utf-8") as stream:
+        write_csv(stream, MEDIA_COLUMNS, rows)
+
+
+def photograph(card, *burst_sizes):
+    """Each photo is a shade lighter. They are half a second apart, and bursts a minute."""
+    times_s = [60 * burst + n / 2 for burst, size in enumerate(burst_sizes) for n in range(size)]
+    for number in range(len(times_s)):
+        Image.new("L", (200, 150), 20 * number).save(card.media_root / f"{number}.jpg")
+    list_media(
+        card, *((f"{n}.jpg", time_s, time_s // 60, None) for n, time_s in enumerate(times_s))
+    )
 
 
 def shades(api, passage_id):
@@ -59,8 +88,8 @@ def test_a_table_gives_the_estimates_that_estimate_does(api, bring, tmp_path):
     extras = itertools.cycle(["a,no,1", "b,no,3", "b,no,2", "a,yes,1"])
     lines = [f"{line},{next(extras)}" for line in SPEEDS + SPEEDS[:3]]
     path = write_table(tmp_path / "speeds.csv", lines, "species,speed_m_s,time,site,baited,weight")
-    assert "of which 11 are new" in bring(path)
-    assert "of which 0 are new" in bring(path)
+    assert "New: 11" in bring(path)
+    assert "New: 0" in bring(path)
     (expected,), (served,) = estimate(path).rows(), table(api, "estimates")
     for name in ("n_speed", "speed_m_s", "speed_se_m_s", "activity", "activity_se"):
         assert float(served[name]) == pytest.approx(expected[name], rel=1e-9)
@@ -69,7 +98,7 @@ def test_a_table_gives_the_estimates_that_estimate_does(api, bring, tmp_path):
 def test_a_corrected_table_replaces_the_slip(api, bring, tmp_path):
     path, slip = tmp_path / "speeds.csv", SPEEDS[3].replace("0.6", "6.0")
     bring(write_table(path, [*SPEEDS[:3], slip, *SPEEDS[4:]]))
-    assert "1 from its last import" in bring(write_table(path, SPEEDS))
+    assert "superseded: 1" in bring(write_table(path, SPEEDS))
     assert float(table(api, "estimates")[0]["speed_m_s"]) == pytest.approx(
         estimate(path)["fox"].speed.value
     )
@@ -88,36 +117,35 @@ def test_other_data_under_the_same_name_replace_nothing(api, bring, tmp_path):
 def test_a_cards_pictures_outlive_it_and_include_the_untracked(api, bring, card):
     photograph(card, 5)
     card.write("all", [walk("a", frames=3)])
-    assert "Copied 5 pictures" in bring(card.path)
+    assert "copied: 5" in bring(card.path)
     for photo in card.media_root.iterdir():
         photo.unlink()
     bring(card.path)
     assert shades(api, "a") == {0.0: 0, 0.5: 1, 1.0: 2, 1.5: 3, 2.0: 4}
     thumbnail = api.get(get(api, "passages")["passages"][0]["thumbnail"])
-    assert Image.open(io.BytesIO(thumbnail.content)).size == (480, 360)
+    assert Image.open(io.BytesIO(thumbnail.content)).size == (200, 150)
 
 
 @sqlite_only
 def test_an_animal_that_the_tracker_missed_is_measured_by_hand(api, bring, card):
-    photograph(card, 5)
-    card.write(
-        "all",
-        [
-            CAMERA.to_record(),
-            row("a", status="hidden", measurement=Measurement(), calibration_id=CAMERA.id),
-        ],
-    )
-    bring(card.path)
+    photograph(card, 3, 5)
+    card.write("all", [CAMERA.to_record(), place(calibration_id=CAMERA.id), walk("seen", frames=2)])
+    assert "New: 1" in bring(card.path)
+    assert "New: 1" in bring(card.path, empty_bursts=True)
+    (missed,) = (each["passage_id"] for each in table(api, "passages", status="false_trigger"))
+    assert shades(api, missed) == {0.0: 3, 0.5: 4, 1.0: 5, 1.5: 6, 2.0: 7}
+    edit(api, "review", passages=[missed], species="fox", exclusion=None)
     pixels = CAMERA.project([(-1, 4), (-0.4, 4), (0.2, 4)]).tolist()
     edit(
         api,
         "positions",
-        passage="a",
+        passage=missed,
         positions=[{"offset_s": n, "u": u, "v": v} for n, (u, v) in enumerate(pixels)],
     )
-    passage = get(api, "passages/a")
+    bring(card.path)
+    passage = get(api, f"passages/{missed}")
     assert (passage["status"], passage["speed_m_s"]) == ("ok", pytest.approx(0.6, rel=0.02))
-    assert passage["speed_se_m_s"] > 0.1, "nothing says how well this card's frames are timed"
+    assert passage["speed_se_m_s"] >= 0.2 * 0.6
 
 
 @sqlite_only
@@ -134,8 +162,11 @@ def test_video_frames_take_the_replays_rate_not_the_files(api, bring, card):
         "all",
         [replace(passage, track=replace(passage.track, files=["clip.avi"], positions=positions))],
     )
+    card.write("more", [row("unseen", start_s=-1.25)])
+    list_media(card, ("clip.avi", -1.25, 1, 0.25))
     bring(card.path)
     assert shades(api, "a") == {(number - 5) / 4: number for number in range(1, 12)}
+    assert shades(api, "unseen") == {number / 4: number for number in range(9)}
 
 
 @sqlite_only
@@ -153,7 +184,7 @@ def test_damage_is_reported_and_the_rest_imported(api, bring, card, caplog):
     )
     with card.segment_path("all").open("ab") as segment:
         segment.write(b'{"kind": "pass')
-    assert "Imported 1 passage" in bring(card.path)
+    assert "New: 1" in bring(card.path)
     assert shades(api, "a") == {}
     assert get(api, "passages/a")["thumbnail_offset_s"] == 0.5
     for words in (
@@ -177,9 +208,7 @@ def test_simulated_and_real_records_never_mix(bring, card, folder, tmp_path):
 def test_what_cannot_be_read_leaves_no_data_folder(tmp_path):
     data = tmp_path / "data"
     with pytest.raises(RecordError, match="replay"):
-        import_path(tmp_path, data, TableOptions(), pictures=True)
+        list(import_path(tmp_path, data, ImportOptions()))
     with pytest.raises(TableError):
-        import_path(
-            write_table(tmp_path / "a.csv", ["1,2"], "x,y"), data, TableOptions(), pictures=True
-        )
+        list(import_path(write_table(tmp_path / "a.csv", ["1,2"], "x,y"), data, ImportOptions()))
     assert not data.exists()

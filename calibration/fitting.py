@@ -19,7 +19,7 @@ from wildspeed.arrays import Bools, Floats
 # Every mark shares the error of the tape, the pole's bands or the printer.
 RULER_RELATIVE_SE = 0.005
 # The typical size of relief, which each fit adjusts to its own marks.
-RELIEF_M = 0.08
+RELIEF_M = 0.12
 CAMERA_FIELDS = len(Camera._fields)
 
 _LEAST_CLEARANCE = 0.15  # on a plane it is one

@@ -45,6 +45,11 @@ def grid_lines(calibration: Calibration) -> list[GridLine]:
 
 
 def _visible_runs(calibration: Calibration, xy_m: Floats) -> list[Outline]:
+    # Most of a line is far out of view, where finding the relief would be wasted work.
+    on_plane = calibration.camera.picture(np.pad(calibration.to_local_m(xy_m), ((0, 0), (0, 1))))
+    xy_m = xy_m[length(on_plane) < 1]
+    if len(xy_m) < 2:
+        return []
     pixels_px = calibration.project(xy_m)
     visible = np.all(np.abs(pixels_px / calibration.size_px - 0.5) < 0.6, axis=1)
     runs = np.split(np.arange(len(xy_m)), np.flatnonzero(np.diff(visible)) + 1)

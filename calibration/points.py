@@ -38,7 +38,7 @@ _CLICK_SE = 0.001  # of the frame's width
 _TAPE_SE_M = 0.015
 _ROUGHNESS_M = 0.015
 # People choose flatter ground for control points than they find for poles.
-_FLATTER = 0.25
+_FLATTER = 0.2
 _FAULT = "its pixel and its position disagree with the other points; check both"
 
 

@@ -59,14 +59,10 @@ def fit_poles(poles: Poles, lens: Lens | None = None, *, method: str = "poles") 
     camera = fitting.fitted_camera(solution)
     feet_m = _feet_m(poles, camera)
     _check_layout(feet_m[solution.used])
-    roughness, drop_se = (
-        solution.levels[:2] * [_roughness(start), _DROP_SE] * fitting.caution(solution)
-    )
-    blur = np.hypot(drop_se, roughness * relief.far_drop)
     calibration = fitting.calibration_from(
         solution,
         relief,
-        GroundError(float(roughness), float(drop_se), float(blur)),
+        _ground_error(solution, relief, start),
         feet_m[solution.used],
         lens,
         method=method,
@@ -131,6 +127,22 @@ def _noise(poles: Poles, camera: Camera, depths_m: Floats) -> Floats:
     noise[2, :, _LEAN] = LEAN_SE_RAD
     noise[3, :, _TAPE] = poles.tape_misfit_se
     return noise
+
+
+def _ground_error(solution: Solution, relief: Relief, start: Camera) -> GroundError:
+    typical = np.array([_roughness(start), _DROP_SE])
+    roughness, drop_se = (solution.levels[:2] * typical * fitting.caution(solution)).tolist()
+    # The horizon is as doubtful as the ground at the farthest poles, all across the view.
+    camera = fitting.fitted_camera(solution)
+    ahead = stack(np.linspace(-0.5, 0.5, 7) * np.exp(-camera.log_focal), 1.0, 0.0)
+    picture = camera.picture(ahead * camera.height_m / relief.far_drop)
+    varied = Ground.from_vectors(solution.vector + solution.error_modes * 1e-3, relief)
+    fitted = Ground.from_vectors(solution.vector[None], relief)
+    fit_se = (
+        np.sqrt(np.nansum((varied.drop(picture) - fitted.drop(picture)) ** 2) / len(ahead)) / 1e-3
+    )
+    blur = np.linalg.norm([drop_se, roughness * relief.far_drop, fit_se])
+    return GroundError(roughness, drop_se, float(blur))
 
 
 def _marks(poles: Poles, solution: Solution, feet: Floats, expected_px: Floats) -> list[Mark]:

@@ -36,7 +36,7 @@ class Relief(Struct, frozen=True):
 def typical_modes() -> Floats:
     """Independent errors of the weights, for relief of the camera's height at mid distance."""
     rows, columns = np.divmod(np.arange(BUMPS), COLUMNS)
-    apart = np.hypot(rows - rows[:, None], (columns - columns[:, None]) / 1.5)
+    apart = np.hypot((rows - rows[:, None]) / 0.7, (columns - columns[:, None]) / 1.5)
     # Farther bumps are wider on the ground, and wide bumps are higher.
     heights = 3 ** (0.5 - rows / (ROWS - 1))
     return np.asarray(np.linalg.cholesky(np.exp(-apart)).T * heights / 2)

@@ -92,7 +92,7 @@ def test_another_resolution_is_rescaled_and_another_view_refused(uneven):
     half = uneven.for_size((1024, 768))
     assert half.id == uneven.id
     assert half.ground_m([300, 500]) == pytest.approx(uneven.ground_m([600, 1000]))
-    with pytest.raises(CalibrationError, match="2048x1536.*1920x1080.*aspect ratio"):
+    with pytest.raises(CalibrationError, match=r"2048x1536.*1920x1080.*aspect ratio"):
         uneven.for_size((1920, 1080))
 
 

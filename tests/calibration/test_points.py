@@ -8,6 +8,7 @@ from calibration.points import fit_points
 from calibration.verdict import judge
 from tests.calibration.scenes import Scene
 from wildspeed.errors import CalibrationError
+from wildspeed.tables import read_table
 
 SCENE = Scene(roll_deg=2)
 CORNERS_M = SCENE.ground([[-0.6, 2], [0.7, 2.2], [2, 7], [-2.2, 6.5]])
@@ -113,3 +114,24 @@ def test_relief_follows_uneven_ground():
     feet_m = scene.spots(30)
     calibration = fit(np.c_[scene.pixels(feet_m), feet_m[:, :2]]).calibration
     assert scene.distance_errors(calibration).max() < 0.025
+
+
+@pytest.mark.parametrize("site", ["Loc_34_BH2", "Loc_51_RP8"])
+def test_regents_park_pixels_give_the_surveys_raw_path_lengths(shared_data, site):
+    placed = read_table(shared_data / "regents-park" / "positions.csv")
+    here = np.array(placed.text("siteid")) == site
+    x, y, radius_m, angle_rad, sequences = (
+        placed.numbers(name)[here] for name in ("x", "y", "radius", "angle", "sequence")
+    )
+    # That survey counts rows upwards. A third of its positions serve as control points.
+    pixels_px = np.c_[x, 1536 - y]
+    xy_m = np.c_[np.sin(angle_rad), np.cos(angle_rad)] * radius_m[:, None]
+    calibration = fit_points(pixels_px[::3], xy_m[::3], (2048, 1536)).calibration
+    speeds = read_table(shared_data / "regents-park" / "speeds.csv")
+    rows = np.array(speeds.text("siteid")) == site
+    lengths_m = [
+        np.hypot(*np.diff(calibration.ground_m(pixels_px[sequences == sequence]), axis=0).T).sum()
+        for sequence in speeds.numbers("sequence")[rows]
+    ]
+    assert len(lengths_m) > 5
+    assert lengths_m == pytest.approx(speeds.numbers("dist")[rows], rel=0.03)

@@ -49,7 +49,7 @@ def test_a_doubtful_lens_is_refused(walk):
     distant = {name: rest for name, rest in walk.rests.items() if not rest.saddles}
     with pytest.raises(CalibrationError, match="focal length is unknown"):
         fit_walk(replace(walk, rests=distant))
-    with pytest.raises(CalibrationError, match="not the 50.0° given"):
+    with pytest.raises(CalibrationError, match=r"not the 50\.0° given"):
         fit_walk(walk, lens_from_hfov(SLOPE.size_px, 50))
 
 

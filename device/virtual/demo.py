@@ -20,6 +20,8 @@ SITES = {
     "fern-bank": Site(seed=2, height_m=1.1, tilt_deg=18, sun_bearing_deg=250, roll_deg=2),
     "mill-meadow": Site(seed=3, height_m=1.0, tilt_deg=16, sun_bearing_deg=160, grass_tufts=70),
 }
+# On the equator at Greenwich's longitude, where nobody will take them for real sites.
+_PLACES_DEG = {"oak-ride": (0.004, 0.001), "fern-bank": (0.0, 0.005), "mill-meadow": (0.006, 0.009)}
 _PASSAGES_PER_UNIT = 400
 _UNPACED_PASSAGES = 40
 _PACE_S = 1.5
@@ -62,6 +64,9 @@ def _prepare_unit(name: str, site: Site, folder: Path, data: Path) -> list[objec
     with _running("enrol", name, "--data", data, "-o", unit_file) as enrolment:
         if enrolment.wait():
             raise WildspeedError(f"The demo could not enrol {name}.")
+    latitude_deg, longitude_deg = _PLACES_DEG[name]
+    with unit_file.open("a", encoding="utf-8") as settings:
+        settings.write(f'\nsite = "{name}"\n{latitude_deg = }\n{longitude_deg = }\n')
     simulation = Simulation(
         site, _PASSAGES_PER_UNIT, pace_s=_PACE_S, unpaced_passages=_UNPACED_PASSAGES
     )

@@ -23,13 +23,16 @@ def site(tmp_path_factory):
 
 # Not for the session: Playwright's event loop would stay in the way of other tests' own.
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
+def tab():
+    """Shared by a module's tests, since a new one costs more than most tests do."""
+    with chromium() as browser:
+        page = browser.new_page(reduced_motion="reduce", timezone_id="America/Panama")
+        page.set_default_timeout(1000 * DEADLINE_S)
+        yield page
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """Fails the test on a script error, a breach of the page's policy, or a foreign request."""
     faults = []
 
@@ -42,14 +45,19 @@ def page(browser):
         if not request.url.removeprefix("blob:").startswith("http://127.0.0.1:"):
             faults.append(request.url)
 
-    options = {"viewport": LAPTOP, "reduced_motion": "reduce", "timezone_id": "America/Panama"}
-    with browser.new_context(**options) as context:
-        context.set_default_timeout(1000 * DEADLINE_S)
-        page = context.new_page()
-        page.on("pageerror", lambda error: error.name == "ApiError" or faults.append(error.stack))
-        page.on("console", check_message)
-        page.on("request", check_request)
-        yield page
+    def check_error(error):
+        if error.name != "ApiError":
+            faults.append(error.stack)
+
+    checks = {"console": check_message, "request": check_request, "pageerror": check_error}
+    for event, check in checks.items():
+        tab.on(event, check)
+    tab.set_viewport_size(LAPTOP)
+    yield tab
+    tab.unroute_all()
+    tab.goto("about:blank")
+    for event, check in checks.items():
+        tab.remove_listener(event, check)
     assert faults == []
 
 

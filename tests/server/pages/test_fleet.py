@@ -1,7 +1,10 @@
 import csv
 
+import numpy as np
+import pytest
 from playwright.sync_api import expect
 
+from tests.server.pages import walks
 from tests.server.pages.walks import SPEEDS_M_S
 from tests.server.senders import sending
 from tests.services import wait_for
@@ -86,3 +89,22 @@ def test_the_data_page_downloads_what_is_filtered_and_lists_what_was_set_aside(p
     rows = csv.DictReader(download.value.path().read_text().splitlines())
     assert {row["passage_id"] for row in rows} == {passage.id for passage in passages}
     expect(page.get_by_role("row", name=camera.name)).to_contain_text(rejection)
+
+
+def test_the_plan_keeps_north_up_and_one_scale_across_longitude_180(page, camera):
+    # At 60° south a degree of longitude is half a degree of latitude.
+    places = {"west": (-60.0, 179.99), "east": (-60.0, -179.99), "north": (-59.99, 179.99)}
+    for name, (latitude_deg, longitude_deg) in places.items():
+        details = {"site": name, "latitude_deg": latitude_deg, "longitude_deg": longitude_deg}
+        camera.send(*walks.context(f"{camera.name} isle {name}", **details))
+    page.goto(camera.url("/deployments"))
+    page.get_by_label("Find a deployment").fill(f"{camera.name} isle")
+    plan = page.get_by_role("img", name="Plan of 3 sites")
+
+    def dot(name):
+        circle = plan.locator("circle", has_text=name)
+        return np.array([float(circle.get_attribute(axis)) for axis in ("cx", "cy")])
+
+    side_px = dot("east")[0] - dot("west")[0]
+    assert side_px > 100
+    assert dot("north") - dot("west") == pytest.approx([0, -side_px], abs=1)

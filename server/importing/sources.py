@@ -80,7 +80,7 @@ def _import_records(
     added = put_records(store, census.count(records), source)
     yield f"Passages imported from {path}: {len(census.passage_ids):,}. New: {added:,}."
     # A damaged record is not a withdrawn one.
-    if not problems and (dropped := supersede(store, earlier, census)):
+    if not problems and (dropped := supersede(store, source, earlier, census)):
         yield f"No longer there, so marked as superseded: {dropped:,}."
 
 

@@ -18,7 +18,7 @@ from amqtt import mqtt
 from amqtt.adapters import BufferReader, StreamReaderAdapter
 from amqtt.errors import AMQTTError, CodecError, MQTTError, NoDataError
 from amqtt.mqtt import connack
-from amqtt.mqtt.packet import MQTTFixedHeader
+from amqtt.mqtt.packet import PUBLISH, MQTTFixedHeader
 
 from server.addresses import BACKLOG
 from server.errors import StoreUnavailableError
@@ -30,7 +30,7 @@ from wildspeed.records import wire
 
 MQTT_311 = 4
 SUBSCRIPTION_REFUSED = 0x80
-MAX_CONNECT_BYTES = 4096
+MAX_CONTROL_BYTES = 4096
 MAX_UNSENT_BYTES = 4_000_000
 CONNECT_WAIT_S = 60
 REVOCATION_POLL_S = 1.0
@@ -95,7 +95,7 @@ class EmbeddedBroker:
 
     async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            connect = await _read_packet(reader, MAX_CONNECT_BYTES, CONNECT_WAIT_S)
+            connect = await _read_packet(reader, CONNECT_WAIT_S, admitted=False)
             if not isinstance(connect, mqtt.ConnectPacket):
                 raise MQTTError("it did not begin with CONNECT")
             code, client = await self._admit(connect, writer)
@@ -131,7 +131,7 @@ class EmbeddedBroker:
         clients.add(client)
         try:
             while True:
-                packet = await _read_packet(reader, MAX_PACKET_BYTES, silence_s)
+                packet = await _read_packet(reader, silence_s, admitted=True)
                 if isinstance(packet, mqtt.DisconnectPacket):
                     return
                 self._answer(client, packet)
@@ -173,21 +173,26 @@ class EmbeddedBroker:
             client.send(receipt.build(packet.packet_id))
 
 
-async def _read_packet(reader: asyncio.StreamReader, max_bytes: int, wait_s: float | None) -> Any:
+async def _read_packet(reader: asyncio.StreamReader, wait_s: float | None, admitted: bool) -> Any:
     async with asyncio.timeout(wait_s):
         header = await MQTTFixedHeader.from_stream(StreamReaderAdapter(reader))
     if header is None:
         raise EOFError
-    if header.remaining_length > max_bytes:
-        raise MQTTError(f"its packet is over the limit of {max_bytes:,} bytes")
+    unread = header.remaining_length
+    if unread > MAX_CONTROL_BYTES and not (admitted and header.packet_type == PUBLISH):
+        raise MQTTError(f"its packet is over the limit of {MAX_CONTROL_BYTES:,} bytes")
     body = bytearray()
-    # The deadline is for silence: a long message on a slow link may take far longer.
-    while len(body) < header.remaining_length:
+    while unread:
+        # The deadline is for silence: a long message on a slow link may take far longer.
         async with asyncio.timeout(wait_s):
-            part = await reader.read(header.remaining_length - len(body))
+            part = await reader.read(unread)
         if not part:
             raise EOFError
-        body += part
+        unread -= len(part)
+        # What is kept of a huge message is still oversized, so is set aside. Hanging up would
+        # only make its sender try again, ahead of its good records.
+        body += part[: MAX_PACKET_BYTES - len(body)]
+    header.remaining_length = len(body)
     return await mqtt.packet_class(header).from_stream(BufferReader(bytes(body)), header)
 
 

@@ -43,7 +43,7 @@ class Places:
     def read_changes(self, connection: Connection, since: int) -> bool:
         edited = select(func.max(edits.c.change)).where(edits.c.family.is_not(None))
         layers_changed = (connection.scalar(edited) or 0) > since
-        records = select(*context.c["id", "deployment", "original"])
+        records = select(*context.c["id", "deployment", "superseded", "original"])
         efforts = connection.execute(
             records.where(
                 context.c.kind == tag(Effort), context.c.change > (0 if layers_changed else since)
@@ -60,7 +60,7 @@ class Places:
         layers = Layers(connection)
         for row in efforts:
             pieces = layers.efforts(unpack(row.original, Effort), row.deployment)
-            self._pieces[row.id] = list(pieces)
+            self._pieces[row.id] = [] if row.superseded else list(pieces)
         for row in described:
             self._described[row.deployment] = unpack(row.original, Deployment)
         places = self.context.places

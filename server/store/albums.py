@@ -46,7 +46,7 @@ def picture_path(folder: DataFolder, name: str) -> Path:
 
 
 def save_albums(transaction: Transaction, albums: Sequence[Album]) -> None:
-    common = {"kind": tag(Album), "revision": 0, "change": transaction.change}
+    common = {"kind": tag(Album), "revision": 0, "superseded": False, "change": transaction.change}
     rows = [
         {"id": each.id, "subject": each.id, "original": pack(each), **common} for each in albums
     ]

@@ -40,7 +40,8 @@ class Transaction:
 class Store:
     def __init__(self, url: URL) -> None:
         self.engine = _sqlite(url) if url.get_backend_name() == "sqlite" else _postgresql(url)
-        self.name = url.database if url.get_backend_name() == "sqlite" else str(url)
+        # For messages, so without the credentials.
+        self.name = f"{url.database} on {url.host}" if url.host else str(url.database)
 
     def __enter__(self) -> Self:
         return self

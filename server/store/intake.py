@@ -130,8 +130,7 @@ def _take_passages(transaction: Transaction, entries: Sequence[Entry]) -> None:
         passage, former = arrival.record, stored.get(row["id"], {})
         assert isinstance(passage, Passage)
         number = former["number"] if former else next(new_numbers)
-        source = arrival.source or former.get("source")
-        rows.append({**row, "number": number, "source": source, "superseded": False})
+        rows.append({**row, "number": number})
         originals.append(Filed(number, passage, row["deployment"]))
     transaction.upsert(passages, rows)
     derive(transaction, originals, {row["id"] for row in rows} & stored.keys())
@@ -149,13 +148,15 @@ def _winners(entries: Sequence[Entry], stored: Mapping[str, Row]) -> list[tuple[
             "original": pack(arrival.record),
             "deployment": filing and filing.name,
             "family": filing and filing.family,
+            "source": arrival.source,
+            "superseded": False,
         }
         former = winners[key][1] if key in winners else stored.get(key)
         if former is None:
             winners[key] = arrival, row
         elif former["owner"] and arrival.unit not in (None, former["owner"]):
             # Two units can hold the very same record, such as a calibration that they share.
-            if former["original"] != row["original"]:
+            if unpack(former["original"], type(arrival.record)) != arrival.record:
                 entry.refusal = f"Record {key} came from another unit first."
         elif replacement := _replacement(entry, row, former):
             winners[key] = arrival, replacement
@@ -167,15 +168,14 @@ def _replacement(entry: Entry, row: Row, former: Row) -> Row | None:
     record, owner = entry.arrival.record, former["owner"] or entry.arrival.unit
     if record.revision < former["revision"] or _has_lost_track(record, former):
         return None
-    changes: dict[str, Any] = {"owner": owner}
+    changes: dict[str, Any] = {"owner": owner, "source": row["source"] or former["source"]}
     if isinstance(record, Deployment):
         changes["original"] = pack(_merged(record, unpack(former["original"], Deployment)))
     if entry.filing and former["owner"] not in (None, entry.filing.owner):
         # The card of a unit whose deployment has had to take another name.
         changes |= {"deployment": former["deployment"], "family": former["family"]}
     row = {**row, **changes}
-    unchanged = all(row[name] == former[name] for name in row) and not former.get("superseded")
-    return None if unchanged else row
+    return None if all(row[name] == former[name] for name in row) else row
 
 
 def _has_lost_track(record: Record, former: Row) -> bool:

@@ -71,7 +71,7 @@ passages = Table(
     Column("revision", Integer, nullable=False),
     Column("deployment", Text, nullable=False),
     Column("family", Text, nullable=False, index=True),
-    Column("source", Text, index=True),
+    Column("source", Text, index=True),  # names the path that it was imported from
     Column("superseded", Boolean, nullable=False),
     Column("original", LargeBinary, nullable=False),
     Column("current", LargeBinary),  # null where no edit changes the original
@@ -87,7 +87,9 @@ context = Table(
     Column("revision", Integer, nullable=False),
     Column("deployment", Text),
     Column("family", Text),
-    Column("subject", Text, index=True),
+    Column("subject", Text, index=True),  # the passage that a picture is of
+    Column("source", Text),
+    Column("superseded", Boolean, nullable=False),
     Column("change", BigInteger, nullable=False),
     Column("original", LargeBinary, nullable=False),
     Index("ix_context_kind_change", "kind", "change"),

@@ -11,9 +11,9 @@ from PIL import Image
 from device.replay.listing import MEDIA_COLUMNS
 from server.importing import ImportOptions, import_path
 from tests.server.answers import edit, get, sqlite_only, table
-from tests.server.samples import CAMERA, CLOCK, SIZE_PX, place, row, walk
+from tests.server.samples import CAMERA, CLOCK, SIZE_PX, place, row, walk, watch
 from wildspeed.errors import RecordError, TableError
-from wildspeed.estimates import estimate
+from wildspeed.estimates import ESTIMATE_COLUMNS, estimate
 from wildspeed.records import Thumbnail, iso_time
 from wildspeed.records.folder import RecordFolder
 from wildspeed.tables import write_csv
@@ -95,6 +95,16 @@ def test_a_table_gives_the_estimates_that_estimate_does(api, bring, tmp_path):
         assert float(served[name]) == pytest.approx(expected[name], rel=1e-9)
 
 
+@sqlite_only
+def test_a_real_camtrap_dp_package_gives_the_same_estimates(api, bring, shared_data):
+    package = shared_data / "camtrap-dp" / "agouti-0.1.6"
+    bring(package)
+    expected = io.StringIO()
+    write_csv(expected, ESTIMATE_COLUMNS, estimate(package).rows())
+    assert any(each["speed_m_s"] for each in table(api, "estimates"))
+    assert api.get("/api/estimates.csv").text == expected.getvalue()
+
+
 def test_a_corrected_table_replaces_the_slip(api, bring, tmp_path):
     path, slip = tmp_path / "speeds.csv", SPEEDS[3].replace("0.6", "6.0")
     bring(write_table(path, [*SPEEDS[:3], slip, *SPEEDS[4:]]))
@@ -104,6 +114,14 @@ def test_a_corrected_table_replaces_the_slip(api, bring, tmp_path):
     )
     bring(write_table(path, [*SPEEDS[:3], slip, *SPEEDS[4:]]))
     assert [each["speed_m_s"] for each in table(api, "passages", status="superseded")] == ["0.6"]
+
+
+def test_a_renamed_deployment_takes_its_effort_along(api, bring, card):
+    for name in ("oak", "elm", "oak"):
+        card.write("all", [place(name), watch(name, days=10), row("a", deployment=name)])
+        bring(card.path)
+        totals = get(api, "overview")["totals"]
+        assert (totals["passages"], totals["deployments"], totals["effort_days"]) == (1, 1, 10)
 
 
 @sqlite_only

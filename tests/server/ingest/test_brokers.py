@@ -73,6 +73,14 @@ def test_malformed_and_oversized_messages_get_their_reasons(server, enrol):
     assert sorted(each["bytes"] for each in listed if each["unit"] == unit.name) == [5, 2_100_000]
 
 
+@pytest.mark.parametrize("server", ["embedded"], indirect=True)
+def test_a_huge_message_does_not_hold_up_the_next(server, enrol):
+    with sending(enrol()) as unit:
+        unit.publish(b"\x01" * 30_000_000)
+        assert unit.send(row("next", deployment="huge")) == [None]
+    assert describe(server, unit.name)["rejected"] == 1
+
+
 def test_strangers_are_refused(enrol):
     unit_file = enrol()
     assert not is_admitted(unit_file, password=None)

@@ -17,6 +17,8 @@ def upgrade() -> None:
         sa.Column("deployment", sa.Text()),
         sa.Column("family", sa.Text()),
         sa.Column("subject", sa.Text()),
+        sa.Column("source", sa.Text()),
+        sa.Column("superseded", sa.Boolean(), nullable=False),
         sa.Column("change", sa.BigInteger(), nullable=False),
         sa.Column("original", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("kind", "id"),

@@ -16,6 +16,7 @@ from device.tracking.blobs import Blob, find_blobs, square
 from device.tracking.boxes import Box
 from device.tracking.ghosts import outline_share
 from device.tracking.guess import guess_empty_view
+from device.tracking.patches import uncovered
 from device.tracking.pictures import median_picture, scene_box
 from wildspeed.arrays import Image
 
@@ -54,7 +55,7 @@ class Summary:
 class Background:
     levels: Image
     # The least `comparison.change` that is more than noise, and that is more than wind as well.
-    threshold: Image
+    faint_threshold: Image
     wind_threshold: Image
     scene: Box
 
@@ -78,13 +79,29 @@ def build_background(own: Summary, others: list[View], occupied: list[Box]) -> B
     change = comparison.change(usual, empty)
     for blob in find_blobs(change, stale_threshold, np.maximum(stale_threshold, wind), scene):
         body = _without_strands(blob)
-        if body and _is_animal(body, own, empty, threshold, occupied):
-            margin_px = 2 + int(0.15 * body.area_px**0.5)
-            box = Box.around([body.box, body.box.grown(margin_px).within(scene)])
-            mask = cv2.dilate(body.mask_over(box), square(2 * margin_px + 1)) > 0
-            np.copyto(levels[box.slices], empty[box.slices], where=mask)
-            np.copyto(patched_threshold[box.slices], stale_threshold[box.slices], where=mask)
-    return Background(levels, patched_threshold, np.maximum(patched_threshold, wind), scene)
+        if body and _is_animal(body, own, empty, threshold, occupied, len(others) >= 3):
+            size_px = body.area_px**0.5
+            box = Box.around([body.box, body.box.grown(int(4 + 0.6 * size_px)).within(scene)])
+            part = box.slices
+            ground, borrowed = uncovered(
+                [each[part] for each in (usual, *own.samples)],
+                empty[part],
+                stale_threshold[part] // 2,
+            )
+            near = cv2.dilate(body.mask_over(box), square(int(5 + 0.3 * size_px) | 1)) > 0
+            crossed = (
+                near
+                if own.view.sway is None
+                else own.view.sway[part] > np.maximum(threshold[part], wind[part])
+            )
+            np.copyto(levels[part], ground, where=near | (crossed & ~borrowed))
+            np.copyto(patched_threshold[part], stale_threshold[part], where=near & borrowed)
+    return Background(
+        levels,
+        cv2.convertScaleAbs(patched_threshold, alpha=0.65),
+        np.maximum(patched_threshold, wind),
+        scene,
+    )
 
 
 def _wind(own: View, others: list[View]) -> Image:
@@ -111,13 +128,14 @@ def _without_strands(blob: Blob) -> Blob | None:
 
 
 def _is_animal(
-    blob: Blob, own: Summary, empty: Image, threshold: Image, occupied: list[Box]
+    blob: Blob, own: Summary, empty: Image, threshold: Image, occupied: list[Box], sure: bool
 ) -> bool:
     """Is this in the stretch's median and alive, rather than gone from it or merely new?"""
     share = outline_share(blob, own.view.levels, empty)
-    if any(max(blob.box.share_in(box), box.share_in(blob.box)) > 0.5 for box in occupied):
-        return share > 0.3
-    if own.view.sway is None:
-        return share > 0.5
-    stirred = cv2.compare(own.view.sway[blob.box.slices], threshold[blob.box.slices], cv2.CMP_GT)
-    return share > 0.5 and cv2.countNonZero(stirred & blob.mask) > 0.05 * blob.area_px
+    is_occupied = any(max(blob.box.share_in(box), box.share_in(blob.box)) > 0.5 for box in occupied)
+    if own.view.sway is not None:
+        part = blob.box.slices
+        stirred = cv2.compare(own.view.sway[part], threshold[part], cv2.CMP_GT) & blob.mask
+        if cv2.countNonZero(stirred) < 0.05 * blob.area_px:
+            return is_occupied and share > 0.6
+    return share > (0.25 if sure or is_occupied else 0.5)

@@ -13,6 +13,9 @@ MAX_BLOBS = 40
 MIN_AREA_PX = 30
 # A blob is outlined where the change passes its threshold, but must somewhere be well above it.
 _SEED_FACTOR = 1.6
+_TENTHS = 10
+_FAINT = (1.5, 3.0)
+_REACH = 1.0
 _MIN_SEED_PX = 8
 
 
@@ -21,11 +24,18 @@ class Blob:
     box: Box
     mask: Image  # over the box, with holes filled
     area_px: int
+    # Its mean change, as a multiple of what noise and wind give there.
+    strength: float = 1.0
+
+    @property
+    def faintness(self) -> float:
+        """1 where parts of the body may well be invisible; 0 where its outline is plain."""
+        return min(max((_FAINT[1] - self.strength) / (_FAINT[1] - _FAINT[0]), 0.0), 1.0)
 
     def within(self, box: Box) -> "Blob | None":
         part = self.box.within(box)
         mask = self.mask[part.shifted(-self.box.left, -self.box.top).slices]
-        return Blob(part, mask, cv2.countNonZero(mask)) if mask.any() else None
+        return Blob(part, mask, cv2.countNonZero(mask), self.strength) if mask.any() else None
 
     def mask_over(self, box: Box) -> Image:
         """The mask over a box that holds this blob's."""
@@ -57,17 +67,16 @@ def outlined(mask: Image, origin: tuple[int, int] = (0, 0)) -> list[Blob]:
 
 
 def find_blobs(change: Image, threshold: Image, seed_threshold: Image, scene: Box) -> list[Blob]:
+    """Patches above `threshold` that are somewhere well above `seed_threshold`."""
     mask = cv2.compare(change[scene.slices], threshold[scene.slices], cv2.CMP_GT)
-    blobs = outlined(mask, (scene.left, scene.top))
-    return [blob for blob in blobs if _has_seed(blob, change, seed_threshold)]
-
-
-def _has_seed(blob: Blob, change: Image, threshold: Image) -> bool:
-    part = blob.box.slices
-    seeds = cv2.compare(
-        change[part], cv2.convertScaleAbs(threshold[part], alpha=_SEED_FACTOR), cv2.CMP_GT
-    )
-    return cv2.countNonZero(seeds & blob.mask) >= _MIN_SEED_PX
+    blobs = []
+    for blob in outlined(mask, (scene.left, scene.top)):
+        part = blob.box.slices
+        ratio = cv2.divide(change[part], seed_threshold[part], scale=_TENTHS) & blob.mask
+        if np.count_nonzero(ratio > _SEED_FACTOR * _TENTHS) >= _MIN_SEED_PX:
+            strength = cv2.sumElems(ratio)[0] / _TENTHS / blob.area_px
+            blobs.append(Blob(blob.box, blob.mask, blob.area_px, strength))
+    return blobs
 
 
 def joined(blobs: list[Blob]) -> Blob:
@@ -75,7 +84,8 @@ def joined(blobs: list[Blob]) -> Blob:
         return blobs[0]
     box = Box.around(blob.box for blob in blobs)
     mask = np.bitwise_or.reduce([blob.mask_over(box) for blob in blobs])
-    return Blob(box, mask, sum(blob.area_px for blob in blobs))
+    area_px = sum(blob.area_px for blob in blobs)
+    return Blob(box, mask, area_px, sum(blob.strength * blob.area_px for blob in blobs) / area_px)
 
 
 def grouped(blobs: list[Blob]) -> list[Blob]:
@@ -94,6 +104,11 @@ def grouped(blobs: list[Blob]) -> list[Blob]:
 def _is_piece_of(piece: Blob, body: Blob) -> bool:
     columns, rows = piece.box.gaps(body.box)
     size_px = body.area_px**0.5
+    if (
+        max(columns, 1.5 * rows) < _REACH * size_px * min(body.faintness, piece.faintness) - 1
+        and body.faintness
+    ):
+        return True
     if piece.area_px < 0.3 * body.area_px:
         return columns < 0.35 * size_px and rows < 0.25 * size_px
     stacked = -columns > 0.6 * min(piece.box.width, body.box.width)

@@ -13,9 +13,11 @@ _ZERO = 128  # of a signed difference in 8 bits
 _WINDOW = (5, 5)
 # A change must exceed this many times the usual difference there, plus a floor, in levels.
 _NOISE_FACTOR = 1.7
-_FLOOR_LEVELS = 2.5
+_FLOOR_LEVELS = 1.8
 # Noise is a few levels at most, so it is kept in quarters of a level.
 _QUARTERS = 4
+# More than this is an animal that fills the frame.
+_MOST_NOISE_LEVELS = 12
 
 
 def relit(levels: Image, like: Image) -> Image:
@@ -27,17 +29,20 @@ def relit(levels: Image, like: Image) -> Image:
 def _lighting(shift: Image) -> Image:
     """The smooth part of a difference. A wide median ignores animals; its inliers add detail."""
     reach = max(shift.shape) // 4 + 1
-    broad = cv2.medianBlur(
-        cv2.copyMakeBorder(shift, *[reach] * 4, cv2.BORDER_REFLECT), 2 * reach + 1
+    padded = cv2.copyMakeBorder(shift, reach, reach, reach, reach, cv2.BORDER_REFLECT)
+    rest = (
+        shift.astype(np.float32) - cv2.medianBlur(padded, 2 * reach + 1)[reach:-reach, reach:-reach]
     )
-    broad = broad[reach:-reach, reach:-reach]
-    detail = shift.astype(np.float32) - broad
-    sizes = np.abs(detail)
-    limit = 1 + 4 * np.partition(sizes, sizes.size // 2, axis=None)[sizes.size // 2]
-    inliers = (sizes <= limit).astype(np.float32)
-    window = (reach | 1, reach // 2 | 1)
-    local = cv2.blur(detail * inliers, window) / (cv2.blur(inliers, window) + 0.1)
-    return cv2.convertScaleAbs(broad + local)
+    # Fog and lamp light change quickly with distance, which is to say from row to row.
+    ordered = np.sort(rest, axis=1)
+    third = ordered.shape[1] // 3
+    rest -= np.minimum(np.maximum(ordered[:, third], 0), ordered[:, -1 - third])[:, None]
+    for window in ((reach | 1, reach // 2 | 1), (5, 5), (3, 3)):
+        sizes = np.abs(rest)
+        limit = 1 + 4 * np.partition(sizes, sizes.size // 2, axis=None)[sizes.size // 2]
+        inliers = (sizes <= limit).astype(np.float32)
+        rest -= cv2.blur(rest * inliers, window) / (cv2.blur(inliers, window) + 0.1)
+    return cv2.convertScaleAbs(shift - rest)
 
 
 def change(first: Image, second: Image) -> Image:
@@ -56,7 +61,9 @@ def noise_cells(pairs: list[tuple[Image, Image]]) -> Image:
     """
     differences = [cv2.convertScaleAbs(cv2.absdiff(*pair), alpha=_QUARTERS) for pair in pairs]
     cells = median_picture([halved(difference, 3) for difference in differences])
-    return cv2.medianBlur(cells, max(cells.shape) // 8 * 2 + 3)
+    return np.minimum(
+        cv2.medianBlur(cells, max(cells.shape) // 8 * 2 + 3), _MOST_NOISE_LEVELS * _QUARTERS
+    )
 
 
 def threshold(noise_cells: Image, like: Image) -> Image:

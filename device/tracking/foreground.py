@@ -11,6 +11,10 @@ from device.tracking.shadows import find_shadow, sheerness
 from device.tracking.silhouettes import Looks, Silhouette, silhouette_of
 from wildspeed.arrays import Image
 
+_CLOSE = 0.3
+_CUT = 0.4
+_NOV = 2
+
 
 class Foreground:
     def __init__(self, picture: Picture, background: Background, last: "Foreground | None") -> None:
@@ -21,7 +25,9 @@ class Foreground:
         self._change = comparison.change(picture.levels, self._empty)
         self._last_change: Image = last._change if last else np.zeros_like(self._change)
         self.blobs = grouped(
-            find_blobs(self._change, background.threshold, background.wind_threshold, self.scene)
+            find_blobs(
+                self._change, background.faint_threshold, background.wind_threshold, self.scene
+            )
         )
 
     def outline(self, blob: Blob) -> tuple[Silhouette, Image]:
@@ -31,10 +37,13 @@ class Foreground:
         wind = self._background.wind_threshold[part]
         change = cv2.mean(self._change[part], blob.mask)[0]
         threshold = np.maximum(
-            self._background.threshold[part], np.minimum(wind, int(0.7 * change))
+            self._background.faint_threshold[part], np.minimum(wind, int(0.7 * change))
         )
         difference = cv2.absdiff(levels, empty)
-        mask = _sharpened(blob, difference, threshold, change)
+        peak = cv2.mean(difference, cv2.compare(difference, (change / 2,), cv2.CMP_GT) & blob.mask)[
+            0
+        ]
+        mask = _without_specks(_sharpened(blob, levels, empty, threshold, peak))
         if (shadow := find_shadow(levels, empty, mask)) is not None:
             body = cv2.subtract(mask, shadow)
             if cv2.countNonZero(body) > 0.15 * cv2.countNonZero(mask):
@@ -44,7 +53,7 @@ class Foreground:
         )
         looks = Looks(
             shade=shade,
-            strength=change / cv2.mean(wind, blob.mask)[0],
+            strength=cv2.mean(self._change[part], mask)[0] / cv2.mean(wind, mask)[0],
             evenness=abs(shade - ground_shade) / max(contrast, 1),
             sheerness=sheerness(levels, empty, mask),
             stir=cv2.norm(self._change[part], self._last_change[part], cv2.NORM_L1, blob.mask)
@@ -57,18 +66,22 @@ class Foreground:
         ), mask
 
 
-def _sharpened(blob: Blob, difference: Image, threshold: Image, change: float) -> Image:
+def _sharpened(blob: Blob, levels: Image, empty: Image, threshold: Image, contrast: float) -> Image:
     """A blob is blurred. The true outline is where the difference falls to half its height."""
-    nearby = np.minimum(cv2.dilate(difference, square(3)), int(0.6 * change))
-    limit = np.maximum(np.maximum(nearby, int(0.3 * change)), threshold) >> 1
-    mask = (
-        closed(
-            cv2.compare(difference, limit, cv2.CMP_GT) & blob.mask,
-            max(3, int(blob.area_px**0.5 / 20)),
-        )
-        & blob.mask
+    difference = cv2.absdiff(levels, empty)
+    nearby = np.minimum(cv2.dilate(difference, square(3)), int(1.0 * contrast))
+    limit = np.maximum(np.maximum(nearby, int(_CUT * contrast)), threshold) >> 1
+    mask = cv2.compare(difference, limit, cv2.CMP_GT) & blob.mask
+    size_px = cv2.countNonZero(mask) ** 0.5
+    # A swaying stem shows nothing that the empty view does not have close by.
+    along = np.ones((1, 9), np.uint8)
+    novelty = cv2.subtract(levels, cv2.dilate(empty, along)) | cv2.subtract(
+        cv2.erode(empty, along), levels
     )
-    return mask if cv2.countNonZero(mask) > 0.15 * blob.area_px else blob.mask
+    novel = cv2.compare(cv2.blur(novelty, (3, 5)), threshold >> _NOV, cv2.CMP_GT)
+    thick = cv2.morphologyEx(closed(mask, 3), cv2.MORPH_OPEN, square(max(5, int(size_px / 6) | 1)))
+    mask = closed(mask & (novel | thick), max(3, int(size_px * (0.05 + _CLOSE * blob.faintness))))
+    return mask if cv2.countNonZero(mask) > 0.05 * blob.area_px else blob.mask
 
 
 def _without_specks(mask: Image) -> Image:

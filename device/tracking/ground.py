@@ -23,6 +23,7 @@ _PIXEL_SE = np.array([0.4, 0.1, 0.2])  # in working pixels
 # Less of the body than this in the frame gives no trustworthy position.
 _LEAST_VISIBLE_SHARE = 0.7
 _NEIGHBOURS = 5
+_Q = 0.5
 
 
 @dataclass(frozen=True)
@@ -215,7 +216,11 @@ def _lift_in_perspective(
         return None
     here, nearer = pixels.reshape(2, count, 2, 2)
     modelled_px = (feet_px[:, 1:] - here[:, :, 1]).clip(1e-3)
-    modelled_px *= np.median((rises_px[:, 1:] / modelled_px)[typical], axis=0)
+    ratios = (rises_px[:, 1:] / modelled_px)[typical]
+    shift = np.quantile(ratios[:, 1], _Q) - np.median(ratios[:, 1])
+    extra_px = shift * modelled_px[:, 1:]
+    modelled_px *= np.median(ratios, axis=0)
+    modelled_px += extra_px
     return _Lifted(
         np.column_stack([feet_px[:, 1], feet_px[:, 1:] - modelled_px]),
         np.column_stack([np.ones(count), nearer[:, :, 1] - here[:, :, 1]]),

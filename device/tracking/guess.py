@@ -12,6 +12,7 @@ from device.tracking.blobs import Blob, closed, find_blobs, outlined, square
 from device.tracking.boxes import Box
 from device.tracking.comparison import change
 from device.tracking.ghosts import outline_share
+from device.tracking.patches import filled_in
 from device.tracking.pictures import median_picture
 from wildspeed.arrays import Bools, Floats, Image
 
@@ -75,7 +76,7 @@ def _paint_out(
     outside = cv2.dilate(hull, square(7)) == 0
     if not outside.any():
         return
-    around = _filled_in(usual, outside)
+    around = filled_in(usual, outside)
     excess = around - cv2.blur(usual, (3, 3))
     typical = np.median(excess[strong])
     coat = (
@@ -88,15 +89,3 @@ def _paint_out(
         cost = cv2.dilate(np.abs(cv2.blur(candidate, (3, 3)) - around), square(3))
         best, best_cost = np.where(cost < best_cost, candidate, best), np.minimum(cost, best_cost)
     np.copyto(usual, best, where=mask)
-
-
-def _filled_in(levels: Image, known: Bools) -> Floats:
-    """The picture's smooth shade, carried into the unknown part along rows, as ground and sky run."""
-    weights = known.astype(np.float32)
-    weighted = levels * weights
-    total, weight = np.full_like(weights, 1e-6 * levels[known].mean()), np.full_like(weights, 1e-6)
-    height, width = levels.shape
-    for window, trust in (((width // 4, 3), 1.0), ((2 * width, 5), 0.2), ((width, height), 0.002)):
-        total += trust * cv2.blur(weighted, window, borderType=cv2.BORDER_CONSTANT)
-        weight += trust * cv2.blur(weights, window, borderType=cv2.BORDER_CONSTANT)
-    return total / weight

@@ -99,8 +99,10 @@ def _cost(trail: Trail, found: Silhouette, time_s: float) -> float:
         found.core_u - last.silhouette.core_u - du,
         1.5 * (found.core_v - last.silhouette.core_v - dv),
     )
-    areas_px = trail.usual_area_px, found.area_px
-    size_px = math.sqrt(min(max(areas_px), 4 * min(areas_px)))
+    smaller_px, larger_px = sorted((trail.usual_area_px, found.area_px))
+    # What is entering or leaving the frame may show any part of itself.
+    partial = found.cut if found.area_px == smaller_px else last.silhouette.cut
+    size_px = math.sqrt(min(larger_px, (16 if partial else 4) * smaller_px))
     elapsed_s, count = time_s - last.time_s, len(trail.glimpses)
     if count == 1 and trail.missed_frames == 1:
         wander = min(3.5 * elapsed_s, 5.0)
@@ -110,7 +112,7 @@ def _cost(trail: Trail, found: Silhouette, time_s: float) -> float:
     if miss_px > 3 * spread_px:
         return math.inf
     growth = math.log(found.area_px / trail.usual_area_px)
-    growth_spread = 1.5 if last.silhouette.cut or found.cut else 0.55 + 0.2 * min(elapsed_s, 2.0)
+    growth_spread = (1.0 + 2 * min(elapsed_s, 1.0)) if partial else 0.55 + 0.2 * min(elapsed_s, 2.0)
     return (
         (miss_px / spread_px) ** 2
         + (growth / growth_spread) ** 2

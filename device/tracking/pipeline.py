@@ -28,10 +28,13 @@ class Pipeline:
     Frames are held back until they have a background, so a passage can come some frames late.
     """
 
-    def __init__(self, deployment: str, calibration: Calibration | None) -> None:
+    def __init__(
+        self, deployment: str, calibration: Calibration | None, knocks: KnockWatch | None = None
+    ) -> None:
+        """`knocks` is a watch that has followed the deployment's earlier frames, if any has."""
         self._deployment = deployment
         self._calibration = calibration
-        self._knocks = KnockWatch(calibration) if calibration else None
+        self._knocks = knocks or (KnockWatch(calibration) if calibration else None)
         self._alignment = Alignment()
         self._aligned_s = 0.0
         self._lookout = Lookout()
@@ -109,7 +112,7 @@ class Pipeline:
             is_new_event or first.time_s > self._aligned_s + _KNOCK_CHECK_INTERVAL_S
         ):
             self._alignment = self._knocks.check(
-                to_grey(background.levels), first.frame.full_size_px
+                to_grey(background.levels), first.frame.full_size_px, first.frame.infrared
             )
             self._aligned_s = first.time_s
         animals = []

@@ -1,52 +1,66 @@
 """Is a trail an animal, or wind, light, rain, an insect or a flaw in the background?"""
 
-import numpy as np
+from itertools import pairwise
+from statistics import fmean, median
 
 from device.tracking.pictures import Picture
+from device.tracking.silhouettes import Silhouette
 from device.tracking.trails import Glimpse, Trail
 
 _MOST_GLIMPSES = 60
 
 
 def evidence(trail: Trail) -> float:
-    """Above 1 for an animal. It is a solid, opaque, living thing that stands out or travels."""
+    """Above 1 for an animal: a solid, opaque, living thing that stands out or travels."""
     glimpses = trail.glimpses[:: len(trail.glimpses) // _MOST_GLIMPSES + 1]
-    rows = [
-        (g.silhouette.size_px, g.silhouette.solidity, g.prominence, *g.silhouette.looks[1:])
-        for g in glimpses
-    ]
-    size_px, solidity, prominence, strength, evenness, sheerness, stir = np.array(rows).T
-    clear = np.median((strength - 1).clip(0.1, 2.5) * (size_px / 16).clip(max=2.5))
-    body = np.median(
-        _ramp(solidity, 0.5, 0.9) * _ramp(sheerness, 0.75, 0.35) * (0.6 + 0.4 * evenness)
+    seen = [glimpse.silhouette for glimpse in glimpses]
+    travel = min(_steady_travel_px(seen) / median(each.size_px for each in seen), 3.0)
+    # A piece that is always beside something larger is a tail, a head or a shadow.
+    whole = max(_ramp(fmean(glimpse.beside_larger for glimpse in glimpses), 0.95, 0.6), 0.05)
+    detected = 4 * fmean(glimpse.detection is not None for glimpse in glimpses)
+    return median(map(_bodiliness, seen)) * (_presence(glimpses) + travel) * whole + detected
+
+
+def _bodiliness(silhouette: Silhouette) -> float:
+    looks = silhouette.looks
+    return (
+        min(max(looks.strength - 1, 0.1), 2.5)
+        * min(silhouette.size_px / 16, 2.5)
+        * _ramp(silhouette.solidity, 0.5, 0.9)
+        * _ramp(looks.sheerness, 0.75, 0.35)
+        * (0.6 + 0.4 * looks.evenness)
     )
-    travel = min(_steady_travel_px(glimpses) / np.median(size_px), 3.0)
-    alive = 1.0 if len(glimpses) == 1 else _ramp(np.quantile(stir[1:], 0.75), 0.1, 0.25)
-    presence = np.median(prominence) * alive * (0.5 + 0.5 * np.median(evenness))
-    whole = _ramp(np.mean([glimpse.beside_larger for glimpse in glimpses]), 0.95, 0.6)
-    detected = 4 * np.mean([glimpse.detection is not None for glimpse in glimpses])
-    return float(clear * body * (presence + travel) * max(whole, 0.05) + detected)
+
+
+def _presence(glimpses: list[Glimpse]) -> float:
+    """What speaks for an animal that goes nowhere: it is the main change, and it stirs."""
+    looks = [glimpse.silhouette.looks for glimpse in glimpses]
+    stirs = sorted(each.stir for each in looks[1:]) or [1.0]
+    alive = _ramp(stirs[3 * (len(stirs) - 1) // 4], 0.1, 0.25)
+    evenness = median(each.evenness for each in looks)
+    return median(glimpse.prominence for glimpse in glimpses) * alive * (0.5 + 0.5 * evenness)
 
 
 def is_credible(trail: Trail) -> bool:
     return evidence(trail) > 1
 
 
-def _ramp(value, at_0: float, at_1: float):
-    return np.clip((value - at_0) / (at_1 - at_0), 0, 1)
+def _ramp(value: float, at_0: float, at_1: float) -> float:
+    return min(max((value - at_0) / (at_1 - at_0), 0.0), 1.0)
 
 
-def _steady_travel_px(glimpses: list[Glimpse]) -> float:
-    """Movement that keeps its direction. A plant sways back, and a mismatch jumps only once."""
-    places = np.array([(g.silhouette.core_u, g.silhouette.core_v) for g in glimpses])
-    steps = np.diff(places[:: len(places) // 12 + 1], axis=0)
-    lengths = np.linalg.norm(steps, axis=1)
-    if len(steps) < 2:
-        return 0.1 * float(lengths.sum())
-    agreement = (steps[1:] * steps[:-1]).sum(axis=1) / np.maximum(lengths[1:], lengths[:-1]).clip(
-        1e-6
-    )
-    return max(float(agreement.sum()), 0.0)
+def _steady_travel_px(seen: list[Silhouette]) -> float:
+    """The longest run that keeps its direction. A plant sways back; a mismatch jumps only once."""
+    places = [complex(each.core_u, each.core_v) for each in seen[:: len(seen) // 24 + 1]]
+    steps = [after - before for before, after in pairwise(places)]
+    if len(steps) == 1:
+        return 0.1 * abs(steps[0])
+    run_px = longest_px = 0.0
+    for before, after in pairwise(steps):
+        agreed_px = (before * after.conjugate()).real / max(abs(before), abs(after), 1e-6)
+        run_px = max(run_px + agreed_px, 0.0)
+        longest_px = max(longest_px, run_px)
+    return longest_px
 
 
 class Jury:

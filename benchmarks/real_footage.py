@@ -1,0 +1,162 @@
+"""The tracker against people's labels on real footage: `python -m benchmarks real_footage`."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import SHARED_DATA, Figure
+from calibration.model import Calibration
+from calibration.points import fit_points
+from device.cards import open_card
+from device.tracking import Pipeline
+from wildspeed.records import Passage, Position, Sighting, Status
+
+PETS_FPS = 7
+PETS_SIZE_PX = (768, 576)
+SAME_WALKER_M = 1.0
+NEAR_PX = 100
+
+
+def track(
+    path: Path,
+    calibration: Calibration | None = None,
+    fps: float | None = None,
+    frames: slice = slice(None),
+) -> list[Passage]:
+    pipeline = Pipeline(path.name, calibration)
+    chosen = islice(
+        open_card(path, zone=UTC, fps=fps).frames(), frames.start, frames.stop, frames.step
+    )
+    return [passage for frame in chosen for passage in pipeline.push(frame)] + pipeline.finish()
+
+
+def pets_calibration(data: Path) -> Calibration:
+    points = np.loadtxt(data / "pets" / "points.csv", delimiter=",", skiprows=1)
+    return fit_points(points[:, :2], points[:, 2:], PETS_SIZE_PX).calibration
+
+
+def pets_scores(data: Path, frames: slice = slice(None)) -> tuple[np.ndarray, float]:
+    """Each usable passage's relative speed error, and the share of labels on such passages."""
+    table = np.loadtxt(data / "pets" / "labelled_tracks.csv", delimiter=",", skiprows=1)
+    labels = table[:, [0, 1, 6, 7]]  # frame, walker, x, y
+    passages = track(data / "pets" / "walkers.avi", pets_calibration(data), PETS_FPS, frames)
+    errors, covered = [], set()
+    for passage in (each for each in passages if each.status == Status.OK):
+        rows = list(_nearest_labels(passage, labels))
+        covered.update(rows)
+        if rows and (true_m_s := _labelled_speed_m_s(passage, labels, rows)):
+            errors.append(passage.measurement.speed_m_s / true_m_s - 1)
+    shown = np.isin(labels[:, 0], np.arange(labels[:, 0].max() + 1)[frames])
+    return np.array(errors), len(covered) / shown.sum()
+
+
+def _nearest_labels(passage: Passage, labels: np.ndarray) -> Iterator[int]:
+    for position, xy_m in zip(passage.track.positions, passage.measurement.ground_m, strict=True):
+        rows = np.flatnonzero(labels[:, 0] == position.frame)
+        if (
+            xy_m
+            and (gaps_m := np.linalg.norm(labels[rows, 2:] - xy_m, axis=1)).min() < SAME_WALKER_M
+        ):
+            yield int(rows[gaps_m.argmin()])
+
+
+def _labelled_speed_m_s(passage: Passage, labels: np.ndarray, rows: list[int]) -> float | None:
+    """At a 1 s scale, of the walker whom the passage mostly follows, over the same frames."""
+    walker = Counter(labels[rows, 1]).most_common(1)[0][0]
+    used = [p.frame for p in passage.track.positions if not p.flags & Sighting.UNRELIABLE]
+    path = labels[(labels[:, 1] == walker) & (labels[:, 0] >= used[0]) & (labels[:, 0] <= used[-1])]
+    if len(path) <= PETS_FPS:
+        return None
+    steps_m = np.diff(np.vstack([path[::PETS_FPS], path[-1]])[:, 2:], axis=0)
+    return np.linalg.norm(steps_m, axis=1).sum() * PETS_FPS / np.ptp(path[:, 0])
+
+
+def london_gaps_px(data: Path, site: str) -> tuple[np.ndarray, list[Passage]]:
+    """From each in-frame point that the survey's team placed, to the nearest tracked position."""
+    passages = track(data / "london" / site / "card")
+    found = _positions_by_file(passages)
+    gaps_px = []
+    for row in _rows(data / "london" / site / "digidat.csv"):
+        u, v = float(row["x"]), float(row["y"])
+        if not row["height"] and 0 <= u < 2048 and 0 <= v < 1536:
+            gaps = [np.hypot(p.u - u, p.v - v) for p in found.get(row["image_name"], [])]
+            gaps_px.append(min(gaps, default=np.inf))
+    return np.array(gaps_px), passages
+
+
+def passages_by_clip(data: Path) -> dict[str, list[Passage]]:
+    """Each burst and video alone, with nothing else to learn its background from."""
+    clips = [*filter(Path.is_dir, (data / "bursts").iterdir()), *(data / "video").iterdir()]
+    return {clip.stem: track(clip) for clip in sorted(clips)}
+
+
+def toguard_gaps(data: Path, clips: dict[str, list[Passage]]) -> np.ndarray:
+    """From the bottom edge of each box to the nearest position, in heights of that box."""
+    gaps = []
+    for row in _rows(data / "bursts" / "toguard_boxes.csv"):
+        clip, file = row["file"].split("/")
+        left, top, width, height = (float(row[name]) for name in ("left", "top", "width", "height"))
+        gaps_px = [
+            np.hypot(p.u - np.clip(p.u, left, left + width), p.v - top - height)
+            for p in _positions_by_file(clips[clip]).get(file, [])
+        ]
+        gaps.append(min(gaps_px, default=np.inf) / height)
+    return np.array(gaps)
+
+
+def _positions_by_file(passages: list[Passage]) -> dict[str, list[Position]]:
+    found: dict[str, list[Position]] = {}
+    for track_ in (passage.track for passage in passages if passage.track):
+        for position in track_.positions:
+            found.setdefault(track_.files[position.file], []).append(position)
+    return found
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def run() -> Iterator[Figure]:
+    for name, frames in (("7 fps", slice(None)), ("2.3 fps", slice(None, None, 3))):
+        errors, covered = pets_scores(SHARED_DATA, frames)
+        yield Figure(
+            f"PETS at {name}: median speed error of {len(errors)} passages",
+            100 * np.median(np.abs(errors)),
+            "%",
+            target="≤ 5%",
+        )
+        yield Figure(f"PETS at {name}: largest speed error", 100 * np.abs(errors).max(), "%")
+        yield Figure(
+            f"PETS at {name}: labels on usable passages", 100 * covered, "%", target="≥ 70%"
+        )
+    for site, target in (("S03a", "≥ 80%"), ("S01", "")):
+        gaps_px, passages = london_gaps_px(SHARED_DATA, site)
+        yield Figure(
+            f"London {site}: placed points within {NEAR_PX} px, of {len(gaps_px)}",
+            100 * np.mean(gaps_px <= NEAR_PX),
+            "%",
+            target=target,
+        )
+        yield Figure(f"London {site}: passages", len(passages), "")
+    clips = passages_by_clip(SHARED_DATA)
+    animals = [passages for name, passages in clips.items() if "empty" not in name]
+    yield Figure(
+        f"Clips whose animal is missed, of {len(animals)}", animals.count([]), "", target="≤ 2"
+    )
+    yield Figure(
+        "Passages in the empty clips",
+        sum(len(found) for name, found in clips.items() if "empty" in name),
+        "",
+        target="0",
+    )
+    gaps = toguard_gaps(SHARED_DATA, clips)
+    yield Figure(
+        f"Toguard: positions within a quarter height of the box's foot, of {len(gaps)}",
+        np.sum(gaps <= 0.25),
+        "",
+    )

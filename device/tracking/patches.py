@@ -1,0 +1,35 @@
+"""Replacing an animal in a stretch's median picture with the ground behind it."""
+
+import cv2
+import numpy as np
+
+from device.tracking.blobs import square
+from wildspeed.arrays import Bools, Floats, Image
+
+
+def uncovered(samples: list[Image], guide: Image, tolerance: Image) -> tuple[Image, Bools]:
+    """The ground from whichever sample shows it, and where none does and the guide stands in."""
+    costs = [cv2.dilate(cv2.blur(cv2.absdiff(each, guide), (5, 5)), square(3)) for each in samples]
+    best, least = samples[0].copy(), costs[0]
+    for sample, cost in zip(samples[1:], costs[1:], strict=True):
+        cv2.copyTo(sample, cv2.compare(cost, least, cv2.CMP_LT), best)
+        least = np.minimum(least, cost)
+    seen = least <= tolerance
+    if not seen.any():
+        return guide, ~seen
+    # The guide is from another time, so it takes the light of the ground seen around it.
+    relit = guide + filled_in(best.astype(np.float32) - guide, seen)
+    return np.where(seen, best, cv2.convertScaleAbs(relit.clip(0))), ~seen
+
+
+def filled_in(values: Image, known: Bools) -> Floats:
+    """The smooth trend, carried into the unknown part along rows, as ground and sky run."""
+    weights = known.astype(np.float32)
+    weighted = values * weights
+    total, weight = np.full_like(weights, 1e-6 * values[known].mean()), np.full_like(weights, 1e-6)
+    height, width = values.shape
+    for across, down, trust in ((width // 4, 3, 1.0), (2 * width, 5, 0.2), (width, height, 0.002)):
+        window = across | 1, down | 1
+        total += trust * cv2.blur(weighted, window, borderType=cv2.BORDER_CONSTANT)
+        weight += trust * cv2.blur(weights, window, borderType=cv2.BORDER_CONSTANT)
+    return total / weight

@@ -65,6 +65,7 @@ def range_figure(kernel: KernelRange, isopleths: Sequence[float]) -> Figure:
     areas = zip(levels, kernel.areas_km2(levels), strict=True)
     axes.legend(filled.legend_elements()[0], [f"{level:g}%: {km2:.3g} km²" for level, km2 in areas])
     axes.set_aspect("equal")
+    axes.ticklabel_format(style="plain", useOffset=False)
     _label(axes, "Home range", "x (m)", "y (m)")
     return figure
 

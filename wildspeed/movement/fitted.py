@@ -34,6 +34,7 @@ FIT_COLUMNS = (
 # attraction to it is within this many standard errors (benchmarks/walk_recovery.py).
 _DEN_BY_CHANCE_Z = 3.7
 _NO_CLEAR_DEN = "no clear den: the attraction may be chance"
+_DRIFT = "the den is beyond the fixes: a drift, not a home"
 _SPARSE_CLASS = f"too few fixes in this class: {MIN_MOVES} moves are needed"
 
 
@@ -72,12 +73,16 @@ class WalkFit:
         z = np.array([fit.weights.attraction / fit.se.attraction for fit in self.classes if fit])
         return not self.den_fitted or bool(np.linalg.norm(z[z > 0]) > _DEN_BY_CHANCE_Z)
 
+    def _surrounds_den(self) -> bool:
+        bearings_rad = np.sort(np.angle(self.track.points - self.den))
+        return bool(np.diff(bearings_rad, append=bearings_rad[0] + 2 * np.pi).max() <= np.pi)
+
     def rows(self) -> list[dict[str, object]]:
         """One for each distance class, with FIT_COLUMNS."""
         den_x, den_y = self.track.on_the_map(np.array([self.den_m]))[0].tolist()
         classes = class_of(self.moves, self.den, self.radii_m)
         clear = self.den_is_clear
-        status = "ok" if clear else _NO_CLEAR_DEN
+        status = _NO_CLEAR_DEN if not clear else "ok" if self._surrounds_den() else _DRIFT
         return [
             {
                 "id": self.track.id,

@@ -207,7 +207,7 @@ def _pair(table: Table, names: tuple[str, str], crs: str | None) -> _Positions:
 
 def _look_like_degrees(values: Floats, animals: Iterable[list[int]]) -> bool:
     """Small numbers that change by fractions: as metres, no animal would ever move."""
-    known = np.isfinite(values).all(axis=1) & values.any(axis=1)
+    known = np.asarray(np.isfinite(values).all(axis=1) & values.any(axis=1))
     if not known.any() or np.quantile(np.abs(values[known]), 0.9) > 360:
         return False
     steps = np.abs(np.concatenate([np.diff(values[rows][known[rows]], axis=0) for rows in animals]))

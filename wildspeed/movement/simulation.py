@@ -205,4 +205,4 @@ class _Walkers:
 
 def _nearest_compass(place: Points) -> Points:
     sectors: Ints = np.rint(np.arctan2(place.imag, place.real) / SECTOR_RAD).astype(np.intp)
-    return _COMPASS[sectors]
+    return np.asarray(_COMPASS[sectors])

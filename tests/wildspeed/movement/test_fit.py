@@ -101,6 +101,11 @@ def test_a_walk_with_no_weights_has_no_clear_den():
     assert row["p_immobility"] == 0 < row["p_immobility_high"] < 0.01
 
 
+def test_an_animal_that_never_reaches_its_den_is_drifting():
+    (row,) = fit_walk(plain_track([TRUTH], 1_000, start=(60_000, 0))).rows()
+    assert "drift" in row["status"]
+
+
 def test_independence_holds_in_the_model_and_fails_for_long_rests():
     fixes = plain_walk([TRUTH], 10_000, headings="sectors")
     assert independence_tests(fit_walk(make_track("a", range(len(fixes)), fixes))).p.min() > 0.01

@@ -1,4 +1,4 @@
-"""The field unit: cost per frame, memory, message size, `capture --source`, `check` and the link."""
+"""The field unit: cost per frame, memory, message size, its commands and its link."""
 
 import json
 import subprocess
@@ -20,15 +20,15 @@ SIMULATION = '{"site": {"size_px": [640, 360]}, "passages": 20, "frame_rate_hz":
 BACKLOG = 5000
 
 
-def live_costs(frames: int) -> Costs:
+def live_costs(frames: int, cycle: int) -> Costs:
     with tempfile.TemporaryDirectory() as folder:
         write_film(film := Path(folder) / "film")
-        command = [sys.executable, "-m", "benchmarks.unit_rig", str(film), str(frames)]
+        command = [sys.executable, "-m", "benchmarks.unit_rig", *map(str, (film, frames, cycle))]
         return Costs(**json.loads(subprocess.run(command, check=True, capture_output=True).stdout))
 
 
 def run() -> Iterator[Figure]:
-    costs = live_costs(12_000)
+    costs = live_costs(12_000, cycle=600)
     yield Figure(
         "Armed idle frame at 640×360, picamera2's Python included",
         costs.camera_ms + costs.idle_ms,

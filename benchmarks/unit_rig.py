@@ -1,7 +1,7 @@
 """A live unit without its camera: the real trigger, pipeline and storage, fed as fast as they go.
 
-`python -m benchmarks.unit_rig FILM FRAMES` prints its costs as JSON. It is a process of its own,
-so that its memory is the unit's.
+`python -m benchmarks.unit_rig FILM FRAMES CYCLE` prints its costs as JSON, for an animal in every
+CYCLE frames. It is a process of its own, so that its memory is the unit's.
 """
 
 import json
@@ -33,11 +33,11 @@ from wildspeed.records import Passage
 from wildspeed.records.folder import RecordFolder
 
 FPS = 10
-# One animal a minute, which is a hundred times a busy site.
 FILM_FRAMES = 60 * FPS
 PULSE_FRAME = 20 * FPS
 PICTURE_EVERY = 5
 BOOT_S = 1000.0
+SETTINGS = Settings(name="rig", picture_quota_gb=0.05)
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,20 @@ def write_film(path: Path) -> None:
         film.writelines(stage.grey(frame / FPS).tobytes() for frame in range(FILM_FRAMES))
 
 
-def shots(film: Path, frames: int) -> Iterator[Shot]:
+def shots(film: Path, frames: int, cycle: int) -> Iterator[Shot]:
+    """The film, and then its empty end over and over until the cycle is complete."""
     width, height = SITE.size_px
+    picture = np.full((3 * height, 2 * width), 128, np.uint8)
     for frame in range(frames):
-        offset = frame % FILM_FRAMES * width * height
-        grey = np.fromfile(film, np.uint8, width * height, offset=offset).reshape(height, width)
-        picture = None
-        if frame % PICTURE_EVERY == 0:
-            picture = np.full((3 * height, 2 * width), 128, np.uint8)
+        index = frame % cycle
+        if index >= FILM_FRAMES:
+            index = FILM_FRAMES // 2 + index % (FILM_FRAMES // 2)
+        size = width * height
+        grey = np.fromfile(film, np.uint8, size, offset=index * size).reshape(height, width)
+        if frame == 0:
             picture[: 2 * height] = cv2.resize(grey, None, fx=2, fy=2)
-        yield Shot(grey, BOOT_S + frame / FPS, False, picture)
+        has_picture = frame % PICTURE_EVERY == 0
+        yield Shot(grey, BOOT_S + frame / FPS, False, picture.copy() if has_picture else None)
 
 
 def camera_cost_ms(camera: Camera, frames: int = 2000) -> float:
@@ -83,15 +87,15 @@ def catch_up(scribe: Scribe) -> None:
     saved.wait()
 
 
-def measure(film: Path, frames: int, state: Path, camera: Camera, settings: Settings) -> Costs:
+def measure(film: Path, frames: int, cycle: int, state: Path, camera: Camera) -> Costs:
     camera_ms, now_s = camera_cost_ms(camera), BOOT_S
     pir, pin = Pir(PIR_PIN, lambda: now_s), Device.pin_factory.pin(PIR_PIN)
     idle_s, busy_s, idle, tracked, resident_mb = 0.0, 0.0, 0, 0, []
     with open_outbox(state) as outbox:
-        deployment, scribe = start_scribe(settings, SITE.calibration(), outbox)
+        deployment, scribe = start_scribe(SETTINGS, outbox)
         watch = Watch(deployment, SITE.calibration(), camera.view, pir, scribe)
-        for frame, shot in enumerate(shots(film, frames)):
-            now_s, phase = shot.time_s, frame % FILM_FRAMES
+        for frame, shot in enumerate(shots(film, frames, cycle)):
+            now_s, phase = shot.time_s, frame % cycle
             if phase == PULSE_FRAME:
                 pin.drive_high()
                 pin.drive_low()
@@ -105,7 +109,7 @@ def measure(film: Path, frames: int, state: Path, camera: Camera, settings: Sett
                 catch_up(scribe)
             cost_s = time.process_time() - started_s
             # Measuring and saving go on after a burst has ended, and are part of its cost.
-            if phase >= PULSE_FRAME:
+            if PULSE_FRAME <= phase < FILM_FRAMES:
                 busy_s, tracked = busy_s + cost_s, tracked + watch.sentry.in_burst
             else:
                 idle_s, idle = idle_s + cost_s, idle + 1
@@ -118,17 +122,16 @@ def measure(film: Path, frames: int, state: Path, camera: Camera, settings: Sett
     return Costs(camera_ms, 1000 * idle_s / idle, 1000 * busy_s / tracked, resident_mb, passages)
 
 
-def main(film: Path, frames: int) -> None:
+def main(film: Path, frames: int, cycle: int = FILM_FRAMES) -> None:
     cv2.setNumThreads(1)
     Device.pin_factory = MockFactory()
     plug_in(Module(scene=lambda *_: None))
-    settings = Settings(name="rig", picture_quota_gb=0.05)
-    camera = Camera(settings)
+    camera = Camera(SETTINGS)
     camera.open()
     with tempfile.TemporaryDirectory() as state:
-        print(json.dumps(vars(measure(film, frames, Path(state), camera, settings))))
+        print(json.dumps(vars(measure(film, frames, cycle, Path(state), camera))))
     camera.close()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

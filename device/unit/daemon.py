@@ -11,7 +11,7 @@ from functools import partial
 from calibration.model import Calibration
 from device.unit.camera import Camera
 from device.unit.clock import read_clock
-from device.unit.deployment import begin_deployment
+from device.unit.deployment import current_deployment, deployment_segments
 from device.unit.feed import Feed
 from device.unit.health import Condition
 from device.unit.link import Link
@@ -48,7 +48,7 @@ def run_unit(
     with ExitStack() as parts:
         if link:
             parts.callback(link.linger, LAST_WORDS_S)
-        deployment, scribe = start_scribe(settings, calibration, outbox)
+        deployment, scribe = start_scribe(settings, outbox)
         parts.callback(scribe.close)
         try:
             vision_only = settings.trigger == "vision"
@@ -59,6 +59,11 @@ def run_unit(
             feed = Feed(camera, pir if settings.trigger == "asleep" else None).start()
             parts.callback(_stop_camera, feed, scribe, link)
             parts.callback(watch.finish)
+            if feed.next_shot(GIVE_UP_S) is None:
+                raise _no_frames(feed)
+            # Only now, or a broken camera would send its calibration again at every restart.
+            segments = deployment_segments(deployment, settings, calibration)
+            scribe.submit(partial(scribe.logbook.add_segments, segments))
             log.info("Watching with %s. Records go to %s.", camera.view.model, outbox.path.parent)
             _run(feed, watch, link, stopping)
         except WildspeedError as error:
@@ -68,16 +73,14 @@ def run_unit(
         notify("STOPPING=1")
 
 
-def start_scribe(
-    settings: Settings, calibration: Calibration | None, outbox: Outbox
-) -> tuple[str, Scribe]:
+def start_scribe(settings: Settings, outbox: Outbox) -> tuple[str, Scribe]:
     """Take up the state folder. Returns the deployment's name too."""
     state = outbox.path.parent
     pictures = Pictures(state, settings.picture_quota_gb, outbox.undelivered_bursts)
     if pictures.is_crowding_records():
         pictures.make_room()
     storage = Storage(RecordFolder.create(state), outbox, settings.send_thumbnails)
-    deployment = begin_deployment(storage, settings, calibration)
+    deployment = current_deployment(storage, settings)
     clock = partial(read_clock, parse_zone(settings.timezone), settings.battery_clock)
     scribe = Scribe(Logbook(storage, deployment, clock), pictures)
     # Months of records take a while to look through, and the camera need not wait.
@@ -102,12 +105,16 @@ def _run(feed: Feed, watch: Watch, link: Link | None, stopping: threading.Event)
                 notify("READY=1\nWATCHDOG=1")
                 next_ping_s = now_s + PING_S
         elif now_s - progress_s > GIVE_UP_S:
-            raise MediaError(feed.fault(now_s) or "The camera has stopped giving frames.")
+            raise _no_frames(feed)
         if now_s >= next_review_s:
             watch.review(now_s, feed.dropped_frames, feed.fault(now_s))
             next_review_s = now_s + REVIEW_S
             if link:
                 link.check_alive()
+
+
+def _no_frames(feed: Feed) -> MediaError:
+    return MediaError(feed.fault(time.monotonic()) or "The camera gives no frames.")
 
 
 def _stop_camera(feed: Feed, scribe: Scribe, link: Link | None) -> None:

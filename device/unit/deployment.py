@@ -7,7 +7,7 @@ import math
 from calibration.model import Calibration
 from device.unit.settings import Settings
 from device.unit.storage import Storage
-from wildspeed.records import Deployment, deployment_id
+from wildspeed.records import Deployment, Record, deployment_id
 
 log = logging.getLogger(__name__)
 
@@ -16,22 +16,21 @@ MOVED_M = 50.0
 METRES_PER_DEGREE = 111_195.0
 
 
-def begin_deployment(storage: Storage, settings: Settings, calibration: Calibration | None) -> str:
-    """Save the deployment and its calibration, and return its name.
-
-    A unit that has moved gets a new name, so that its earlier records stay where they were made.
-    """
-    first_name = settings.deployment or settings.name
-    for number in itertools.count(1):
-        name = first_name if number == 1 else f"{first_name}-{number}"
-        saved = storage.read(_segment(name))
-        earlier = next((record for record in saved if isinstance(record, Deployment)), None)
-        if earlier is None or not _has_moved(earlier, settings):
-            break
+def current_deployment(storage: Storage, settings: Settings) -> str:
+    """A unit that has moved gets a new name, so that its earlier records stay where they were."""
+    name = first_name = settings.deployment or settings.name
+    numbers = itertools.count(2)
+    while any(_has_moved(record, settings) for record in storage.read(_segment(name))):
+        name = f"{first_name}-{next(numbers)}"
     if name != first_name:
         log.info("The unit has moved, so its deployment is %s.", name)
-    if calibration:
-        storage.keep(f"calibrations/{calibration.id}", [calibration.to_record()])
+    return name
+
+
+def deployment_segments(
+    name: str, settings: Settings, calibration: Calibration | None
+) -> dict[str, list[Record]]:
+    """What the server needs before the passages: the calibration, then the deployment."""
     deployment = Deployment(
         id=deployment_id(name),
         name=name,
@@ -40,7 +39,17 @@ def begin_deployment(storage: Storage, settings: Settings, calibration: Calibrat
         longitude_deg=settings.longitude_deg,
         calibration_id=calibration.id if calibration else None,
     )
-    storage.keep(_segment(name), [deployment])
+    segments: dict[str, list[Record]] = {}
+    if calibration:
+        segments[f"calibrations/{calibration.id}"] = [calibration.to_record()]
+    return segments | {_segment(name): [deployment]}
+
+
+def begin_deployment(storage: Storage, settings: Settings, calibration: Calibration | None) -> str:
+    """Save the deployment and its calibration, and return its name."""
+    name = current_deployment(storage, settings)
+    for segment, records in deployment_segments(name, settings, calibration).items():
+        storage.keep(segment, records)
     return name
 
 
@@ -48,7 +57,9 @@ def _segment(name: str) -> str:
     return f"deployments/{deployment_id(name)}"
 
 
-def _has_moved(earlier: Deployment, now: Settings) -> bool:
+def _has_moved(earlier: Record, now: Settings) -> bool:
+    if not isinstance(earlier, Deployment):
+        return False
     if earlier.site and now.site and earlier.site != now.site:
         return True
     if earlier.latitude_deg is None or earlier.longitude_deg is None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from device.unit.connection import Broker, Connection, RefusedError
-from device.unit.outbox import DamagedOutboxError, Outbox, OutboxError
+from device.unit.outbox import DamagedOutboxError, DiskError, Outbox
 from device.unit.settings import read_settings
 from device.unit.window import MAX_MESSAGES, Sent, Window
 from wildspeed.errors import WildspeedError
@@ -89,7 +89,7 @@ class Link:
             except DamagedOutboxError as error:
                 self._report(str(error))
                 return
-            except OutboxError as error:
+            except DiskError as error:
                 self._report(str(error))
             except OSError as error:
                 self._report(

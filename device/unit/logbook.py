@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from device.unit.clock import BootClock
 from device.unit.health import Condition, health_record
-from device.unit.outbox import DamagedOutboxError, OutboxError
+from device.unit.outbox import DiskError
 from device.unit.storage import Storage, readable_records, segment_name
 from wildspeed.records import Effort, Passage, Record, Thumbnail, stable_id
 
@@ -33,6 +33,10 @@ class Logbook:
         self._reported: Condition | None = None
         self._disk_fault: str | None = None
         self._lost_passages = 0
+
+    def add_segments(self, segments: dict[str, list[Record]]) -> None:
+        self._unsaved |= segments
+        self._try_disk(self._save)
 
     def add_passage(self, passage: Passage, thumbnail: Thumbnail | None) -> None:
         if len(self._unsaved) >= MAX_UNSAVED:
@@ -92,8 +96,7 @@ class Logbook:
         self._keep(health.id, [health])
 
     def _keep(self, segment: str, records: list[Record]) -> None:
-        self._unsaved[f"{self._boot}/{segment}"] = records
-        self._try_disk(self._save)
+        self.add_segments({f"{self._boot}/{segment}": records})
 
     def _save(self) -> None:
         for segment in list(self._unsaved):
@@ -121,9 +124,7 @@ class Logbook:
     def _try_disk(self, write: Callable[[], None]) -> None:
         try:
             write()
-        except DamagedOutboxError:
-            raise
-        except (OSError, OutboxError) as error:
+        except (OSError, DiskError) as error:
             if not self._disk_fault:
                 log.error("Records wait in memory, as the disk refuses them: %s", error)
             self._disk_fault = "The card is full or failing, so records wait in memory."

@@ -13,7 +13,7 @@ from wildspeed.records import Passage, Record, wire
 
 OUTBOX_NAME = "outbox.sqlite"
 OUTBOX_FORMAT = 1
-# Given up when the disk fills, so that the outbox can still be opened and emptied.
+# Given up when the disk fills, so that the outbox can still be opened.
 RESERVE_BYTES = 1_000_000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -34,11 +34,17 @@ COMMIT;
 """
 
 
-class OutboxError(WildspeedError):
-    """The disk will not take a change to the outbox, which stays as it was."""
+class DiskError(WildspeedError):
+    """The disk will not take a change. What it holds stays as it was."""
+
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(
+            f"{path} cannot be written: {cause}. Make room on that disk, or check its permissions. "
+            "What was saved before is safe."
+        )
 
 
-class DamagedOutboxError(OutboxError):
+class DamagedOutboxError(WildspeedError):
     """The outbox's file is corrupt. Closing the outbox moves it out of the way."""
 
 
@@ -50,6 +56,7 @@ class Outbox:
         self.path = state / OUTBOX_NAME
         self._lock = threading.Lock()
         self._damaged = False
+        self._unsettled: dict[str, str | None] = {}
         self._reserve = state / "outbox.reserve"
         with self._explained():
             self._database = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
@@ -77,10 +84,14 @@ class Outbox:
             return database.execute(query, segment).fetchone() is not None
 
     def oldest(self, count: int) -> list[str]:
-        """The digests of the messages that have waited longest."""
-        query = "SELECT digest FROM messages WHERE rejection IS NULL ORDER BY number LIMIT ?"
+        """The digests of the messages that have waited longest for an answer."""
+        query = (
+            "SELECT digest FROM messages WHERE rejection IS NULL "
+            "AND digest NOT IN (SELECT value FROM json_each(?)) ORDER BY number LIMIT ?"
+        )
         with self._transaction() as database:
-            return [digest for (digest,) in database.execute(query, (count,))]
+            answered = json.dumps(list(self._unsettled))
+            return [digest for (digest,) in database.execute(query, (answered, count))]
 
     def message(self, digest: str) -> bytes | None:
         query = "SELECT message FROM messages WHERE digest = ?"
@@ -88,16 +99,24 @@ class Outbox:
             return next((message for (message,) in database.execute(query, (digest,))), None)
 
     def settle(self, acknowledgements: Iterable[wire.Acknowledgement]) -> None:
-        """Clear what the server has committed, and set aside what it has rejected."""
-        with self._transaction() as database:
-            for answer in acknowledgements:
-                if answer.rejection is None:
-                    database.execute("DELETE FROM messages WHERE digest = ?", (answer.digest,))
-                else:
-                    database.execute(
-                        "UPDATE messages SET rejection = ? WHERE digest = ?",
-                        (answer.rejection, answer.digest),
-                    )
+        """Clear what the server has committed, and set aside what it has rejected.
+
+        Even deleting needs room. On a full disk the answers are remembered until there is some,
+        so that the messages behind them can still go.
+        """
+        try:
+            with self._transaction() as database:
+                self._unsettled |= {answer.digest: answer.rejection for answer in acknowledgements}
+                for digest, rejection in self._unsettled.items():
+                    if rejection is None:
+                        database.execute("DELETE FROM messages WHERE digest = ?", (digest,))
+                    else:
+                        update = "UPDATE messages SET rejection = ? WHERE digest = ?"
+                        database.execute(update, (rejection, digest))
+                database.commit()
+                self._unsettled.clear()
+        except DiskError:
+            pass
 
     def retry_rejected(self) -> None:
         """Offer the server its rejections again: it may have been upgraded since."""
@@ -163,10 +182,7 @@ class Outbox:
                     "run the command again to rebuild it from the records."
                 ) from error
             self._reserve.unlink(missing_ok=True)
-            raise OutboxError(
-                f"{self.path} cannot be written: {error}. Make room on that disk, or check its "
-                "permissions. What was saved before is safe."
-            ) from error
+            raise DiskError(self.path, error) from error
 
 
 def _row(record: Record) -> tuple[str, str, str | None, str, bytes]:

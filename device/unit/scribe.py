@@ -11,7 +11,7 @@ from device.unit.camera import Shot
 from device.unit.health import Condition
 from device.unit.jpeg import encode_picture
 from device.unit.logbook import Logbook
-from device.unit.outbox import OutboxError
+from device.unit.outbox import DiskError
 from device.unit.pictures import Pictures
 from device.unit.view import View
 
@@ -72,12 +72,12 @@ class Scribe:
     def _write_picture(self, name: str, view: View, shot: Shot) -> None:
         date = self.logbook.clock.date(shot.time_s)
         saved = False
-        with suppress(OSError, OutboxError):
-            saved = self._pictures.save(name, encode_picture(shot, view, date))
         self._picture_slots.release()
+        with suppress(OSError, DiskError):
+            saved = self._pictures.save(name, encode_picture(shot, view, date))
         if not saved:
             self._skipped_s = shot.time_s
 
     def _make_room(self) -> None:
-        with suppress(OSError, OutboxError):
+        with suppress(OSError, DiskError):
             self._pictures.make_room()

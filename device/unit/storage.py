@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from device.unit.outbox import Outbox, OutboxError
+from device.unit.outbox import DamagedOutboxError, DiskError, Outbox
 from wildspeed.errors import WildspeedError
 from wildspeed.records import Record, Thumbnail
 from wildspeed.records.folder import RecordFolder, read_segment
@@ -30,7 +30,10 @@ class Storage:
 
     def keep(self, segment: str, records: Sequence[Record]) -> None:
         """Save records on the card, then queue them. Doing it twice changes nothing."""
-        self.folder.write(segment, records)
+        try:
+            self.folder.write(segment, records)
+        except OSError as error:
+            raise DiskError(self.folder.path, error.strerror) from error
         self._queue(self.folder.segment_path(segment), records)
 
     def read(self, segment: str) -> list[Record]:
@@ -90,7 +93,7 @@ def open_outbox(state: Path) -> Iterator[Outbox]:
     with sole_use(state):
         try:
             outbox = Outbox(state)
-        except OutboxError as error:
+        except (DiskError, DamagedOutboxError) as error:
             # Failing has moved a damaged file away, or freed the outbox's reserve of space.
             outbox = Outbox(state)
             log.warning("The outbox needed a second try: %s.", error.__cause__)

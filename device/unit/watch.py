@@ -6,6 +6,7 @@ from functools import partial
 from calibration.model import Calibration
 from device.tracking import Pipeline
 from device.unit.camera import Shot
+from device.unit.exposure import ground_level
 from device.unit.health import Condition
 from device.unit.pins import Pir
 from device.unit.recent import RecentFrames
@@ -20,6 +21,9 @@ log = logging.getLogger(__name__)
 # Longer than waking the camera or switching the lamp takes; shorter than a stall.
 MAX_GAP_S = 3.0
 EFFORT_INTERVAL_S = 300.0
+# A mean grey level at which no animal would show, so that the time is no effort.
+BLIND_LEVEL = 5.0
+DARK_FAULT = "It is too dark to see, so nothing is recorded. Check the lamp, and clear the lens."
 
 
 class Watch:
@@ -52,8 +56,10 @@ class Watch:
         )
         self._watched_s: tuple[float, float] | None = None
         self._noted_s = 0.0
+        self._is_dark = False
 
     def take(self, shot: Shot) -> None:
+        self._is_dark = ground_level(shot.grey) < BLIND_LEVEL
         self._extend_effort(shot.time_s)
         self._keep(self.sentry.take(shot))
 
@@ -65,7 +71,7 @@ class Watch:
 
     def review(self, time_s: float, dropped_frames: int, camera_fault: str | None) -> None:
         pir_fault = self._pir.fault(time_s) if self._pir else None
-        faults = camera_fault, pir_fault, self._calibration_fault
+        faults = camera_fault, pir_fault, self._calibration_fault, DARK_FAULT * self._is_dark
         moved = self._pipeline.camera_moved
         self._scribe.review(Condition(time_s, dropped_frames, moved, tuple(filter(None, faults))))
 
@@ -82,6 +88,8 @@ class Watch:
             self._scribe.submit(partial(self._scribe.logbook.add_passage, passage, thumbnail))
 
     def _extend_effort(self, time_s: float) -> None:
+        if self._is_dark:
+            return
         if self._watched_s is None or time_s - self._watched_s[1] > MAX_GAP_S:
             self._note_effort()
             self._watched_s, self._noted_s = (time_s, time_s), time_s

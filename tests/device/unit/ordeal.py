@@ -18,7 +18,7 @@ import psutil
 
 from device.unit.connection import Broker
 from device.unit.link import Link
-from device.unit.outbox import Outbox, OutboxError
+from device.unit.outbox import DiskError, Outbox
 from device.unit.settings import read_settings
 from device.unit.storage import Storage, open_outbox
 from tests.device.unit.samples import passage, saved
@@ -143,7 +143,7 @@ def _be_the_unit(unit_file, state, life):
         Link(Broker.of(read_settings(Path(unit_file))), outbox, announce=True).start()
         for number in range(NUMBERS_PER_LIFE):
             record = passage(number, id=f"life-{life}-{number}")
-            with suppress(OSError, OutboxError):
+            with suppress(DiskError):
                 storage.keep(record.id, [record])
                 print(record.id, flush=True)
             time.sleep(0.02)

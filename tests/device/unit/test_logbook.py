@@ -28,7 +28,7 @@ LONDON = ZoneInfo("Europe/London")
 GUESS = BootClock("boot-1", LONDON, datetime(2027, 1, 5, tzinfo=UTC).timestamp(), trusted=False)
 TRUTH = BootClock("boot-1", LONDON, datetime(2027, 6, 1, 12, tzinfo=UTC).timestamp(), trusted=True)
 VIEW = View("imx708", Binding((0, 0, 4608, 2592)), (64, 32))
-SHOT = Shot(np.zeros((36, 64), np.uint8), 5.0, False, np.zeros((48, 64), np.uint8))
+SHOT = Shot(np.full((36, 64), 99, np.uint8), 5.0, False, np.zeros((48, 64), np.uint8))
 
 
 def test_sync_dates_this_boots_records_on_the_card_and_for_the_server(storage):
@@ -147,6 +147,17 @@ def test_effort_includes_sleep_and_leaves_out_a_stall(scribe, storage):
     scribe.close()
     efforts = sorted((e.start_s, e.end_s) for e in saved(storage.folder.path, Effort))
     assert efforts == [(100, 500), (520, 820)]
+
+
+def test_a_night_without_a_lamp_is_no_effort_and_is_reported(scribe, storage):
+    watch = Watch("ridge", None, VIEW, None, scribe)
+    for time_s in range(40):
+        watch.take(replace(SHOT, time_s=time_s, grey=SHOT.grey * (time_s <= 10)))
+    watch.review(40, 0, None)
+    watch.finish()
+    scribe.close()
+    assert [(e.start_s, e.end_s) for e in saved(storage.folder.path, Effort)] == [(0, 10)]
+    assert "too dark" in saved(storage.folder.path, Health)[0].faults[0]
 
 
 def test_a_calibration_for_another_view_is_not_used_and_the_server_is_told(scribe, storage):

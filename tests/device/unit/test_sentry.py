@@ -134,6 +134,17 @@ def test_a_camera_that_was_asleep_records_its_lag(pins):
     assert post.fox().trigger_lag_s == pytest.approx(0.7)
 
 
+def test_an_animal_that_comes_out_of_cover_needs_no_second_pulse(pins):
+    post = Post(pins)
+    post.watch(0, 7)
+    post.pulse()
+    post.watch(7, 8)
+    while post.sentry.in_burst:
+        post.watch(post.now_s - post.boot_s + 0.1, post.now_s - post.boot_s + 0.2, empty=True)
+    post.sentry.take(Shot(grey(81), post.now_s + 2, infrared=False))
+    assert len(post.bursts) == 2
+
+
 def test_no_burst_lasts_for_ever(pins):
     post = Post(pins)
     for time_s in range(round(MAX_BURST_S) + 5):

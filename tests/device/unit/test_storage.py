@@ -54,6 +54,16 @@ def test_an_outsize_message_is_never_offered_to_the_broker(outbox, monkeypatch):
     assert waiting(outbox) == [passage(2)] and "over the limit" in outbox.rejections()[0]
 
 
+def test_a_disk_that_takes_no_change_does_not_stop_the_sending(outbox):
+    outbox.put(map(passage, [1, 2, 3]))
+    outbox._database.execute("PRAGMA query_only = 1")
+    outbox.settle([answer(passage(1))])
+    assert (waiting(outbox), outbox.backlog()) == ([passage(2), passage(3)], 3)
+    outbox._database.execute("PRAGMA query_only = 0")
+    outbox.settle([answer(passage(2))])
+    assert outbox.backlog() == 1
+
+
 def test_a_newer_outbox_is_refused(outbox):
     with closing(sqlite3.connect(outbox.path)) as database:
         database.execute(f"PRAGMA user_version = {OUTBOX_FORMAT + 1}")

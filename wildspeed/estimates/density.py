@@ -46,8 +46,13 @@ def trap_rate(individuals: ArrayLike, days: ArrayLike) -> Estimate:
 def rem_density(
     trap_rate_per_day: Estimate, day_range_km: Estimate, radius_m: Estimate, angle_deg: Estimate
 ) -> Density:
-    """Animals seen beyond a fitted radius's truncation are taken out of the trap rate."""
-    rate = trap_rate_per_day.value * (radius_m.kept_share if isinstance(radius_m, Detection) else 1)
+    """The trap rate is scaled to match a fitted radius's truncation.
+
+    A cut that keeps a share of the encounters keeps that share of the effective area, and so its
+    square root of the radius. Scaling by the share itself would make density fall with the cut.
+    """
+    kept_share = radius_m.kept_share if isinstance(radius_m, Detection) else 1
+    rate = trap_rate_per_day.value * sqrt(kept_share)
     profile = Estimate.from_se(2 + radians(angle_deg.value), radians(angle_deg.se))
     value = pi * rate / (day_range_km.value * radius_m.value / 1000 * profile.value)
     return Density(

@@ -42,6 +42,16 @@ def test_the_angle_spans_both_sides_and_ignores_impossible_ones(rng):
     assert detection_angle(rng.uniform(-20, 20, 20_000)).value == pytest.approx(40, rel=0.02)
 
 
+def test_cutting_the_farthest_positions_does_not_change_density(rng):
+    distances_m, radius_m = surveys.first_distances(rng, 100_000, "half-normal")
+    one = Estimate.from_se(1, 0)
+    cut, whole = (
+        rem_density(one, one, radius, one).value
+        for radius in (detection_radius(distances_m), Estimate.from_se(radius_m, 0))
+    )
+    assert cut == pytest.approx(whole, rel=0.01)
+
+
 def test_the_model_counts_straight_walkers_crossing_a_sector(rng):
     radius_km, angle, day_range_km, per_km2, side_km = 0.1, 0.8, 0.3, 400_000, 1.0
     n = int(per_km2 * side_km**2)
@@ -58,8 +68,7 @@ def test_the_model_counts_straight_walkers_crossing_a_sector(rng):
 @each_key
 def test_a_large_simulated_survey_gives_its_density(rng, key):
     density = density_of(*surveys.camera_survey(rng, 4000, key))["fox"].density
-    # Cutting 5% of encounters shortens the radius by only 2.5%, so the convention reads 2.5% low.
-    assert density.value == pytest.approx(0.975 * surveys.DENSITY_KM2, rel=0.06)
+    assert density.value == pytest.approx(surveys.DENSITY_KM2, rel=0.05)
     assert density.low * density.high == pytest.approx(density.value**2)
 
 

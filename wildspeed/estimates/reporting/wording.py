@@ -40,8 +40,8 @@ def methods_paragraph(result: SurveyEstimate) -> str:
         sentences.append(
             "Density comes from the random encounter model (Rowcliffe et al. 2008). Its effective "
             "radius and angle come from half-normal or hazard-rate detection functions, chosen by "
-            "AIC and fitted to first positions, with the farthest 5% left out of the radius and "
-            "the trap rate (Rowcliffe et al. 2011)."
+            "AIC and fitted to first positions, with the farthest 5% left out (Rowcliffe et al. "
+            "2011). Trap rate was scaled by the square root of the share kept, as the radius is."
         )
     sentences.append(
         "Intervals are 95% t intervals on the log scale. The analysis used wildspeed "

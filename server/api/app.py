@@ -3,6 +3,7 @@
 import itertools
 import threading
 from collections.abc import AsyncIterator
+from concurrent.futures import wait
 from contextlib import asynccontextmanager, suppress
 
 from starlette.applications import Starlette
@@ -65,9 +66,7 @@ def make_app(backend: Backend, access: Access) -> Starlette:
 
 def _keep_up(backend: Backend, stopping: threading.Event) -> None:
     """Follow the store between visits, so that nobody waits for a large survey to load."""
-    with suppress(WildspeedError):
-        backend.mirror.view()
-        backend.fitter.fresh(Filters())
+    wait([backend.fitter.fresh(Filters()).rows])
     for turn in itertools.count():
         # Whoever asks for a page is told of an outage.
         with suppress(WildspeedError):

@@ -15,7 +15,7 @@ from wildspeed.records.views import PASSAGE_COLUMNS, POSITION_COLUMNS, passage_r
 from wildspeed.tables import csv_lines
 
 # A fit that fails within this time gets an error's status. A longer one follows its header.
-FIT_WAIT_S = 0.7
+FIT_WAIT_S = 0.5
 DEPLOYMENT_COLUMNS = (
     *("deployment", "site", "latitude_deg", "longitude_deg", "habitat", "baited", "on_trail"),
     *("unit", "calibration_id", "clock_shift_s", "passages", "with_speed", "effort_days"),

@@ -76,13 +76,15 @@ def check_calibration(calibration: Calibration | None, seen: tuple[View, Shot] |
         return Finding("warning", "It can be read, but there is no camera to compare it with.")
     view, shot = seen
     view.check(calibration)
-    if KnockWatch(calibration).check(shot.grey, view.picture_size_px).moved:
+    # A wholly new scene counts only when seen twice, since once might be an animal.
+    knocks = KnockWatch(calibration)
+    if any(knocks.check(shot.grey, view.picture_size_px).moved for _ in range(2)):
         return Finding("failed", "The camera has moved since calibration. Calibrate again.")
     text = f"The scale is known to {calibration.scale_relative_se:.1%}."
     if calibration.document.binding is None:
         remedy = "It was not made with this unit's --photo, so confirm it with a --walk."
         return Finding("warning", f"{text} {remedy}")
-    return Finding("ok", f"{text} The view is the calibrated one.")
+    return Finding("ok", f"{text} The camera's settings match, and no knock is seen.")
 
 
 def check_pir(settings: Settings, wait_s: float, prompt: Callable[[str], None]) -> Finding:

@@ -69,9 +69,11 @@ class Connection:
         )
         client.username_pw_set(broker.unit, broker.password)
         client.max_inflight_messages_set(0)
-        client.on_connect = lambda _c, _u, _flags, reason, _p: self._answers.append(reason)
-        client.on_subscribe = lambda _c, _u, _mid, reasons, _p: self._answers.extend(reasons)
-        client.on_message = lambda _c, _u, message: self._received.append(bytes(message.payload))
+        # Not through `self`: in a cycle, paho's sockets would pile up until a full collection.
+        answers, received = self._answers, self._received
+        client.on_connect = lambda _c, _u, _flags, reason, _p: answers.append(reason)
+        client.on_subscribe = lambda _c, _u, _mid, reasons, _p: answers.extend(reasons)
+        client.on_message = lambda _c, _u, message: received.append(bytes(message.payload))
         if broker.tls:
             client.tls_set_context(broker.tls)
         if announce:

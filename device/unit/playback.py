@@ -11,6 +11,7 @@ from calibration.model import Calibration
 from device.cards import Card, open_card
 from device.cards.deployments import Period, card_effort
 from device.frames import Frame
+from device.replay.saved import saved_folder
 from device.tracking import Pipeline
 from device.unit.deployment import begin_deployment
 from device.unit.outbox import Outbox
@@ -38,8 +39,8 @@ class Playback:
         """Save and queue a source's passages, and return their number."""
         if is_record_folder(self._state):
             self._storage(RecordFolder.open(self._state)).recover()
-        if is_record_folder(source):
-            return self._forward(RecordFolder.open(source))
+        if saved := saved_folder(source):
+            return self._forward(saved)
         if source.name.endswith(SIMULATION_SUFFIX):
             return self._simulate(source)
         card = open_card(source, zone=parse_zone(self.settings.timezone), fps=fps)

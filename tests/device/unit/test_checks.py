@@ -1,3 +1,4 @@
+import dataclasses
 import re
 import time
 from datetime import UTC
@@ -10,10 +11,12 @@ from PIL import Image
 
 from calibration.binding import Binding
 from calibration.model import Calibration, save_calibration
+from calibration.photos import read_photo, with_reference
 from device.unit import checks, clock
 from device.unit.camera import Shot
 from device.unit.commands import check
 from device.unit.settings import Settings
+from device.unit.view import View
 from device.unit.walk_test import walk_test
 from tests.device.unit.fake_libcamera import Module, plug_in
 from tests.device.unit.fake_pi import DISTANCE_M, PIR_PIN, SITE, SPEED_M_S, Stage
@@ -65,6 +68,17 @@ def test_each_fault_has_its_remedy(tmp_path, pins, needs_picamera2):
     assert re.match("warning.*battery_clock", report["clock"])
     assert re.match("failed.*crop.*calibrate again", report["calibration"])
     assert re.match("failed.*Check the network", report["broker"])
+
+
+def test_a_camera_that_faces_another_way_fails_its_calibration(tmp_path):
+    Image.fromarray(Stage().grey(0)).save(tmp_path / "view.png")
+    calibration = with_reference(SITE.calibration(), read_photo(tmp_path / "view.png"))
+    view = View("imx708", FULL_FIELD, (1280, 720))
+    verdicts = [
+        checks.check_calibration(calibration, (view, Shot(stage.grey(9), 9, False))).verdict
+        for stage in (Stage(), Stage(site=dataclasses.replace(SITE, seed=5, tilt_deg=25)))
+    ]
+    assert verdicts == ["warning", "failed"]
 
 
 def test_a_wave_passes_the_pir_sensor(pins):

@@ -92,7 +92,7 @@ def test_a_sleeping_camera_wakes_at_a_pulse_and_feeds_the_watchdog(tmp_path):
 
 def test_a_stalled_camera_is_opened_again_and_reported(tmp_path):
     constants = [REVIEW_OFTEN, ("device.unit.camera.STALL_S", 2.5)]
-    with capturing(tmp_path, {"stall_at_s": 0.5, "constants": constants}) as (process, systemd):
+    with capturing(tmp_path, {"stall_at_s": 1.5, "constants": constants}) as (process, systemd):
         systemd.recv(100)
         assert b"WATCHDOG" in systemd.recv(100)
         wait_for(lambda: "stalled" in str(records(tmp_path, Health)))
@@ -107,7 +107,7 @@ def test_a_hung_driver_starves_the_watchdog_and_the_unit_saves_and_exits(tmp_pat
         ("device.unit.daemon.GIVE_UP_S", 6),
         ("device.unit.daemon.CAMERA_STOP_S", 0.1),
     ]
-    plan = {"stall_at_s": 0.5, "stop_hangs": True, "constants": constants}
+    plan = {"stall_at_s": 2, "stop_hangs": True, "constants": constants}
     with capturing(tmp_path, plan) as (process, systemd):
         assert process.wait(DEADLINE_S) == 1
         systemd.recv(100)

@@ -1,17 +1,19 @@
 """The link against a real Mosquitto, with a stand-in server that misbehaves to order."""
 
+import gc
 import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import msgspec
+import psutil
 import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from device.unit import window
-from device.unit.connection import Broker
+from device.unit.connection import Broker, Connection
 from device.unit.link import Link, deliver
 from device.unit.outbox import Outbox
 from device.unit.settings import Settings
@@ -112,6 +114,16 @@ def test_a_garbled_acknowledgement_does_not_end_the_link_and_its_end_leaves_a_wi
             outbox.put([passage(1)])
             assert link.drain() == []
         wait_for(lambda: server.statuses == [b"online", b"offline"])
+
+
+def test_months_of_reconnecting_leave_no_sockets_open(port, stack):
+    broker = Broker.of(Settings(name="ridge", broker=f"mqtt://127.0.0.1:{port}"))
+    gc.disable()
+    stack.callback(gc.enable)
+    before = psutil.Process().num_fds()
+    for _ in range(10):
+        Connection(broker, "test", announce=True).close()
+    assert psutil.Process().num_fds() <= before
 
 
 def test_delivery_waits_for_a_broker_and_a_server_that_come_late(tmp_path, caplog):

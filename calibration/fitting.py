@@ -12,7 +12,7 @@ from calibration.lens import Lens
 from calibration.marks import Mark
 from calibration.model import Calibration
 from calibration.relief import BUMPS, Relief, typical_modes
-from calibration.screening import solve_robustly
+from calibration.screening import SUSPICION, solve_robustly
 from calibration.solver import Problem, Solution, solve
 from wildspeed.arrays import Bools, Floats
 
@@ -23,7 +23,7 @@ RELIEF_M = 0.12
 CAMERA_FIELDS = len(Camera._fields)
 
 _LEAST_CLEARANCE = 0.15  # on a plane it is one
-_DOUBTFUL = 3.2  # standard errors
+_DOUBTFUL = 3.5  # standard errors
 
 
 @dataclass(frozen=True)
@@ -81,12 +81,16 @@ def _folds(solution: Solution, relief: Relief) -> bool:
 
 
 def doubts(solution: Solution, names: Sequence[str]) -> list[str]:
-    """Marks that fit badly, but no worse than real ground sometimes does."""
-    doubtful = np.flatnonzero(solution.used & (solution.surprise > _DOUBTFUL))
-    return [
-        f"Check {names[index]}: it disagrees with the other marks, but was kept as uneven ground."
-        for index in doubtful[np.argsort(-solution.surprise[doubtful])][:2]
-    ]
+    """Name the worst mark if it fits badly, though no worse than real ground sometimes does."""
+    surprise = np.where(solution.used, solution.surprise, 0)
+    worst = int(surprise.argmax())
+    others = solution.used & (np.arange(len(names)) != worst)
+    if (
+        surprise[worst] < SUSPICION
+        or solve(solution.problem, others, solution).surprise[worst] < _DOUBTFUL
+    ):
+        return []
+    return [f"Check {names[worst]}: it disagrees with the rest, but was kept as uneven ground."]
 
 
 def caution(solution: Solution) -> float:

@@ -26,9 +26,8 @@ class GridLine(msgspec.Struct, frozen=True):
 
 def grid_lines(calibration: Calibration) -> list[GridLine]:
     """Lines a metre apart (or 2, 5, ... for a large view) in the user's axes, within the frame."""
-    reach_m = 1.2 * calibration.document.farthest_mark_m
-    spacings_m = np.outer(10.0 ** np.arange(9), [1, 2, 5]).ravel()
-    spacing_m = spacings_m[np.argmax(2 * reach_m / spacings_m <= _MAX_LINES_EACH_WAY)]
+    reach_m = _reach_m(calibration)
+    spacing_m = _spacing_m(calibration)
     centre_m = np.array(calibration.camera_xy_m)
     # Closer together near the camera, where a metre is many pixels.
     along_m = np.sinh(np.linspace(-2, 2, _SAMPLES_PER_LINE)) / np.sinh(2) * reach_m
@@ -42,6 +41,17 @@ def grid_lines(calibration: Calibration) -> list[GridLine]:
                 GridLine(name, float(value_m), run) for run in _visible_runs(calibration, xy_m)
             ]
     return lines
+
+
+def _reach_m(calibration: Calibration) -> float:
+    return 1.2 * calibration.document.farthest_mark_m
+
+
+def _spacing_m(calibration: Calibration) -> float:
+    spacings_m = np.outer(10.0 ** np.arange(9), [1, 2, 5]).ravel()
+    return float(
+        spacings_m[np.argmax(2 * _reach_m(calibration) / spacings_m <= _MAX_LINES_EACH_WAY)]
+    )
 
 
 def _visible_runs(calibration: Calibration, xy_m: Floats) -> list[Outline]:
@@ -75,6 +85,7 @@ def draw_overlay(photo: Photo, calibration: Calibration, verdict: Verdict) -> Im
 
     for grid_line in grid_lines(calibration):
         line(grid_line.points_px, _WHITE, 1)
+    label(f"Grid of {_spacing_m(calibration):g} m", (0, 0.08 * calibration.size_px[1]), _WHITE)
     for distance_m, point_px in range_labels(calibration):
         label(f"{distance_m:g} m", point_px, _WHITE)
     if outline_px := verdict.usable.outline_px:
@@ -93,7 +104,7 @@ def draw_overlay(photo: Photo, calibration: Calibration, verdict: Verdict) -> Im
 
 def range_labels(calibration: Calibration) -> list[tuple[float, tuple[float, float]]]:
     distances_m = np.array([1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50.0])
-    distances_m = distances_m[distances_m <= 1.2 * calibration.document.farthest_mark_m]
+    distances_m = distances_m[distances_m <= _reach_m(calibration)]
     pixels_px = calibration.project(calibration.from_local_m(stack(0.0, distances_m)))
     labels = zip(distances_m.tolist(), pixels_px.tolist(), strict=True)
     return [(distance_m, (u, v)) for distance_m, (u, v) in labels if np.isfinite(v)]

@@ -90,7 +90,7 @@ def _first_guess(poles: Poles, lens: Lens) -> tuple[Camera, Bools]:
     likely = consensus(np.abs(trials @ feet_m.T - 1), 3, least_error=0.15)
     if thinness(feet_m[likely, :2]) < 2 * THINNEST_LAYOUT:
         likely[:] = True
-    _check_layout(feet_m)
+    _check_layout(feet_m[likely])
     plane = np.linalg.pinv(feet_m[likely]).sum(axis=1)
     if -unit(plane)[2] < 0.5:
         raise CalibrationError(

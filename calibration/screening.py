@@ -10,6 +10,8 @@ from wildspeed.arrays import Bools, Floats, Ints
 
 # In standard errors. Real ground has heavier tails than a normal distribution.
 DISAGREEMENT = 5.5
+# Enough to be worth a fit without the mark.
+SUSPICION = 1.8
 _SAMPLES = 400
 _MAX_ROUNDS = 12
 
@@ -44,7 +46,7 @@ def solve_robustly(problem: Problem, likely: Bools, fewest: int) -> Solution:
         surprise = np.where(solution.used, solution.surprise, 0)
         # A bad mark inflates the noise and so hides itself: judge it by a fit without it.
         suspects = surprise >= min(surprise.max(), max(DISAGREEMENT, 0.8 * surprise.max()))
-        if surprise.max() < 2 or np.sum(solution.used & ~suspects) < fewest:
+        if surprise.max() < SUSPICION or np.sum(solution.used & ~suspects) < fewest:
             break
         without = solve(problem, solution.used & ~suspects, solution)
         if without.surprise[suspects].min() < DISAGREEMENT:

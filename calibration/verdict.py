@@ -16,6 +16,7 @@ from wildspeed.arrays import Bools, Floats
 GOOD_ERRORS, FAIR_ERRORS = (0.05, 0.15), (0.10, 0.30)
 # In the usable zone, the calibration and a tracker's slip together move a position by less.
 USABLE_RELATIVE_SE = 0.15
+USABLE_TIMES_FARTHEST_MARK = 1.5
 TRACKER_SLIP = 0.002  # of the frame's width
 # Animals trigger an ordinary trap out to about here.
 WANTED_REACH_M = 8.0
@@ -136,6 +137,7 @@ def _usable_zone(calibration: Calibration, view_px: Floats, view: Located) -> Zo
     slip_m = length(view.jacobian_m_px[:, :, 1]) * TRACKER_SLIP * calibration.size_px[0]
     range_m = np.hypot(view.distance_m, calibration.camera_height_m)
     usable: Bools = np.hypot(view.distance_se_m, slip_m) < USABLE_RELATIVE_SE * range_m
+    usable &= view.distance_m < USABLE_TIMES_FARTHEST_MARK * calibration.document.farthest_mark_m
     usable = usable.reshape(_ROWS, _COLUMNS)
     columns = np.flatnonzero(usable.any(axis=0))
     if len(columns) < 2:

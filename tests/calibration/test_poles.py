@@ -166,3 +166,12 @@ def test_london_agrees_with_cttracking_where_that_is_reliable(shared_data, deplo
     assert not any(mark.fault for mark in fit.marks)
     assert np.isfinite(found_m).all()
     assert np.median(np.abs(found_m / peer_m - 1)[peer_m < 6]) < 0.06
+
+
+def test_a_slip_that_could_be_a_hummock_is_kept_but_named():
+    rng = np.random.default_rng(0)
+    bumps_m = rng.normal(0, 0.02, 12) + 0.09 * (np.arange(12) == 4)
+    rows = SCENE.pole_rows(SCENE.spots(12) + np.outer(bumps_m, [0, 0, 1]))
+    fit = fit_poles(SCENE.poles(rows), LENS)
+    assert not any(mark.fault for mark in fit.marks)
+    assert fit.warnings[0].startswith("Check IMG_0004.JPG")

@@ -129,6 +129,7 @@ def test_the_users_name_for_a_column_overrides_ours(table):
         "25/03/2024 18:45",
         "3/25/24 6:45:00 p.m.",
         "25.03.2024 18.45",
+        "2024-03-25 18.45",
         "25-Mar-2024 18:45",
         "March 25, 2024 at 6:45 pm",
         "20240325T184500",
@@ -141,6 +142,8 @@ def test_dates_in_any_spelling(table, cell):
     times = table(f'time,n\n"{cell}",1\n,2\n', ["time"]).times("time")
     assert times.unix_s[0] == datetime(2024, 3, 25, 18, 45, tzinfo=UTC).timestamp()
     assert np.isnan(times.unix_s[1])
+    # A column with no blanks takes a quicker way.
+    assert table(f'time,n\n"{cell}",1\n', ["time"]).times("time").unix_s[0] == times.unix_s[0]
 
 
 def test_a_date_column_dates_bare_times_of_day(table):

@@ -25,6 +25,7 @@ from wildspeed.tables.times import (
     parse_stamp,
     to_times,
     with_dates,
+    with_iso_dates,
     without_day_numbers,
 )
 from wildspeed.tables.writing import without_formula_guard
@@ -89,6 +90,8 @@ class Table:
         if times := iso_times(column, zone):
             return times
         order = day_comes_first(column) if day_first is None else day_first
+        if times := iso_times(with_iso_dates(column, order), zone):
+            return times
         kind = "date and time such as 2024-01-31 18:45:00"
         parsed = self._parse(name, column, lambda cell: parse_stamp(cell, order), kind, unreadable)
         return to_times([stamp for stamp, _ in parsed], zone, [known for _, known in parsed])

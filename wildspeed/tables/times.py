@@ -39,12 +39,27 @@ class Times:
 
 def iso_times(cells: Sequence[str], zone: tzinfo | None) -> Times | None:
     """The quick way, for a column of complete ISO 8601 times. None for any other column."""
-    if min(map(len, cells), default=0) < len("2000-01-01T00:00"):
+    # Python also reads a bare date, and takes the dot in 18.45 for a fraction of a second.
+    if not cells or not all(cell[13:14] == ":" for cell in cells):
         return None
     try:
         return to_times(list(map(datetime.fromisoformat, cells)), zone)
     except ValueError:
         return None
+
+
+def with_iso_dates(cells: Sequence[str], day_first: bool | None) -> list[str]:
+    """Respell numeric dates for the quick way. A column has few dates, so each is read once."""
+    iso_dates = {}
+    for day in {cell.partition(" ")[0] for cell in cells}:
+        if not _NUMERIC_DATE.fullmatch(day):
+            return []
+        try:
+            iso_dates[day] = _parse_date(day, day_first).isoformat()
+        except (ValueError, AmbiguousCellError):
+            return []
+    halves = (cell.partition(" ") for cell in cells)
+    return [f"{iso_dates[day]} {clock}" for day, _, clock in halves]
 
 
 def to_times(
@@ -53,7 +68,11 @@ def to_times(
     """`known` says whether each stamp's cell had a date, and a time of day."""
     has_offset = np.array([stamp.tzinfo is not None for stamp in stamps], dtype=bool)
     if not has_offset.all():
-        stamps = [stamp if stamp.tzinfo else stamp.replace(tzinfo=zone or UTC) for stamp in stamps]
+        # Several times quicker than `replace`.
+        stamps = [
+            stamp if stamp.tzinfo else datetime.combine(stamp, stamp.time(), zone or UTC)
+            for stamp in stamps
+        ]
     unix_s = np.fromiter(map(datetime.timestamp, stamps), float)
     offset_s = np.array([(stamp.utcoffset() or timedelta()).total_seconds() for stamp in stamps])
     has_date, has_time = np.array(known, bool).T if known else np.ones((2, len(stamps)), bool)
@@ -85,7 +104,7 @@ def with_dates(cells: list[str], dates: list[str]) -> list[str]:
 def day_comes_first(cells: Sequence[str]) -> bool | None:
     """What the column's own dates prove about 01/02/2024, or None if they prove nothing."""
     orders = set()
-    for day in {cell.strip().partition(" ")[0].rstrip(",") for cell in cells}:
+    for day in {cell.strip().partition(" ")[0] for cell in cells}:
         if (match := _NUMERIC_DATE.match(day)) and len(match[1]) <= 2:
             first, second = int(match[1]), int(match[2])
             # No country writes the month first with dots.

@@ -17,13 +17,15 @@ from wildspeed.records import Measurement, Passage, Sighting, Status, Timing, Tr
 # A position says too little once its pixel error, or the calibration's, is this share of its range.
 MAX_POSITION_RELATIVE_SE = 0.2
 MAX_CALIBRATION_RELATIVE_SE = 0.5
+# Nor does a path whose scale, where it lies, is this uncertain.
+MAX_SCALE_RELATIVE_SE = 0.45
 MAX_INTERVAL_RELATIVE_SE = 0.45
 # A change of heading above this counts as a turn.
 TURN_DEG = 30.0
 
 # A tracker can sit a little above or below the ground for a whole track, which rescales the path.
-_FOOTING_SE_OF_HEIGHT = 0.02
-_FOOTING_SE_OF_FRAME_WIDTH = 0.0004
+_LEAST_FOOTING_SE_OF_FRAME_WIDTH = 0.0004
+_DRIFT_SHARE = 0.7
 # What no fit can see: sway, change of posture, and bends between frames.
 _UNSEEN_RELATIVE_SE = 0.015
 
@@ -106,12 +108,17 @@ def _measure_track(track: Track, calibration: Calibration) -> tuple[str, Measure
     scale_relative_se = calibration.path_relative_se(path.xy_m)
     if not np.isfinite(scale_relative_se):
         return Status.OUTSIDE_CALIBRATION, placed
-    footing_relative_se = _footing_relative_se(seen, located, usable, track.size_px[0], range_m)
+    depth_m_px = np.linalg.norm(located.jacobian_m_px[usable, :, 1], axis=1)
+    footing_relative_se = _footing_relative_se(track, depth_m_px, range_m[usable])
     relative_se = np.linalg.norm([scale_relative_se, footing_relative_se, _UNSEEN_RELATIVE_SE])
+    if relative_se > MAX_SCALE_RELATIVE_SE:
+        return Status.TOO_FAR, placed
+    drift_se_m_s = _drift_se_m_s(path, depth_m_px * seen.se_px[usable, 1])
+    speed_se_m_s = np.linalg.norm([path.speed_se_m_s, path.speed_m_s * relative_se, drift_se_m_s])
     intervals_s = np.diff(np.unique(seen.times_s[usable]))
     return Status.OK, replace(
         _with_path(placed, path, calibration),
-        speed_se_m_s=_significant(np.hypot(path.speed_se_m_s, path.speed_m_s * relative_se), 3),
+        speed_se_m_s=_significant(speed_se_m_s, 3),
         scale_relative_se=_significant(scale_relative_se, 3),
         frame_rate_hz=_significant(1 / np.median(intervals_s), 3),
     )
@@ -172,14 +179,15 @@ def _body_height_m(seen: _Sightings, located: Located, calibration: Calibration)
     return round(float(np.median(plausible_m)), 2) if len(plausible_m) else None
 
 
-def _footing_relative_se(
-    seen: _Sightings, located: Located, usable: Bools, width_px: int, range_m: Floats
-) -> float:
-    height_px = np.nan_to_num(seen.pixels[:, 1] - seen.top_v)
-    footing_px = np.hypot(_FOOTING_SE_OF_HEIGHT * height_px, _FOOTING_SE_OF_FRAME_WIDTH * width_px)
-    depth_m_px = np.linalg.norm(located.jacobian_m_px[:, :, 1], axis=1)
+def _footing_relative_se(track: Track, depth_m_px: Floats, range_m: Floats) -> float:
+    footing_px = max(track.footing_se_px, _LEAST_FOOTING_SE_OF_FRAME_WIDTH * track.size_px[0])
     # A step across the view scales with range, and a step along it with range squared.
-    return 1.5 * float(np.median((footing_px * depth_m_px / range_m)[usable]))
+    return 1.5 * footing_px * float(np.median(depth_m_px / range_m))
+
+
+def _drift_se_m_s(path: SmoothPath, depth_se_m: Floats) -> float:
+    """An error in depth that builds up over the whole passage looks to any fit like movement."""
+    return _DRIFT_SHARE * float(np.median(depth_se_m)) / max(path.duration_s, 1.0)
 
 
 def _with_path(placed: Measurement, path: SmoothPath, calibration: Calibration) -> Measurement:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.accuracy.real_footage import real_sets
 from benchmarks.accuracy.scenes import crossings, random_site, trail_camera, wind_and_light
 from benchmarks.accuracy.scoring import Outcome, score, summarise
 from benchmarks.accuracy.survey import whole_survey
@@ -85,4 +86,5 @@ CASES: dict[str, Callable[[range, Path], Result]] = {
     "weather": fog_rain_and_insects,
     "wind": only_wind_and_light,
     "survey": whole_survey,
+    "real": real_sets,
 }

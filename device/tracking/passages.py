@@ -100,6 +100,7 @@ def _track(trail: Trail, calibration: Calibration | None) -> Track:
         timing=max(
             (frame.timing for frame in frames), key=lambda timing: timing.interval_relative_se
         ),
+        footing_se_px=round(footing.common_se_px, 2),
         infrared=bool(frames[0].infrared),
         realignment=trail.alignment.realignment,
         fault=Status.CAMERA_MOVED if trail.alignment.moved else None,

@@ -17,6 +17,7 @@ class Looks(NamedTuple):
     shade: float  # its mean level
     # The change within it, as a multiple of what noise and wind give there.
     strength: float
+    faintness: float  # as of its blob
     # 1 if it is all lighter or all darker than the ground; 0 if light was only moved about.
     evenness: float
     # Near 1 if the ground's texture shows through it, as through a patch of sun or shade.
@@ -48,8 +49,13 @@ class Silhouette:
         return self.area_px * max(self.looks.strength, 1.0)
 
 
-def silhouette_of(mask: Image, corner: tuple[int, int], scene: Box, looks: Looks) -> Silhouette:
-    """`mask` is tight around the silhouette, and `corner` is its left and top in the picture."""
+def silhouette_of(
+    mask: Image, corner: tuple[int, int], scene: Box, looks: Looks, shadow_v: int
+) -> Silhouette:
+    """`mask` is tight around the silhouette, and `corner` is its left and top in the picture.
+
+    Feet touch their shadow, so reach at least to `shadow_v`, where it begins, even if unseen.
+    """
     area_px = cv2.countNonZero(mask)
     core_u, core_v, half_length_px, solidity = _core(mask, area_px)
     under = mask[:, max(0, int(core_u - half_length_px)) : int(core_u + half_length_px) + 1]
@@ -66,7 +72,7 @@ def silhouette_of(mask: Image, corner: tuple[int, int], scene: Box, looks: Looks
         core_u=left + core_u + 0.5,
         core_v=top + core_v + 0.5,
         back_v=top + back_v,
-        foot_v=box.bottom - int(wide_enough.argmax()),
+        foot_v=max(box.bottom - int(wide_enough.argmax()), min(shadow_v, box.bottom + box.height)),
         looks=looks,
         solidity=solidity,
         cut=sides_cut(box, scene),

@@ -50,6 +50,8 @@ class Track(Part, kw_only=True):
     # Relative to the card, or to the record folder for a field unit's own pictures.
     files: list[Text] = []
     timing: Timing = Timing()
+    # How far all the positions together may be above or below the ground.
+    footing_se_px: NonNegative = 0.0
     infrared: bool = False
     # Maps these pixels to the calibration's after a small knock: a homography, row by row.
     realignment: Annotated[list[float], Meta(min_length=9, max_length=9)] | None = None

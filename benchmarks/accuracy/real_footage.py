@@ -1,4 +1,4 @@
-"""The tracker against people's labels on real footage: `python -m benchmarks real_footage`."""
+"""The tracker against people's labels on real footage."""
 
 import csv
 from collections import Counter
@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import SHARED_DATA, Figure
+from benchmarks.accuracy.scoring import Outcome
+from benchmarks.harness import SHARED_DATA
 from calibration.model import Calibration
 from calibration.points import fit_points
 from device.cards import open_card
@@ -20,6 +21,7 @@ PETS_FPS = 7
 PETS_SIZE_PX = (768, 576)
 SAME_WALKER_M = 1.0
 NEAR_PX = 100
+AT_FOOT_HEIGHTS = 0.25
 
 
 def track(
@@ -76,7 +78,7 @@ def _labelled_speed_m_s(passage: Passage, labels: np.ndarray, rows: list[int]) -
     return np.linalg.norm(steps_m, axis=1).sum() * PETS_FPS / np.ptp(path[:, 0])
 
 
-def london_gaps_px(data: Path, site: str) -> tuple[np.ndarray, list[Passage]]:
+def london_gaps_px(data: Path, site: str) -> np.ndarray:
     """From each in-frame point that the survey's team placed, to the nearest tracked position."""
     passages = track(data / "london" / site / "card")
     found = _positions_by_file(passages)
@@ -86,7 +88,7 @@ def london_gaps_px(data: Path, site: str) -> tuple[np.ndarray, list[Passage]]:
         if not row["height"] and 0 <= u < 2048 and 0 <= v < 1536:
             gaps = [np.hypot(p.u - u, p.v - v) for p in found.get(row["image_name"], [])]
             gaps_px.append(min(gaps, default=np.inf))
-    return np.array(gaps_px), passages
+    return np.array(gaps_px)
 
 
 def passages_by_clip(data: Path) -> dict[str, list[Passage]]:
@@ -121,42 +123,24 @@ def _rows(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-def run() -> Iterator[Figure]:
-    for name, frames in (("7 fps", slice(None)), ("2.3 fps", slice(None, None, 3))):
+def real_sets(_seeds: range, _cards: Path) -> tuple[dict[str, float], list[Outcome]]:
+    figures = {}
+    for name, frames in (("PETS", slice(None)), ("PETS, every third frame", slice(None, None, 3))):
         errors, covered = pets_scores(SHARED_DATA, frames)
-        yield Figure(
-            f"PETS at {name}: median speed error of {len(errors)} passages",
-            100 * np.median(np.abs(errors)),
-            "%",
-            target="≤ 5%",
+        figures[f"{name}: median error of {len(errors)} passages"] = np.median(np.abs(errors))
+        figures[f"{name}: largest error"] = np.abs(errors).max()
+        figures[f"{name}: labels on usable passages"] = covered
+    for site in ("S03a", "S01"):
+        gaps_px = london_gaps_px(SHARED_DATA, site)
+        figures[f"London {site}: {len(gaps_px)} placed points, within {NEAR_PX} px"] = np.mean(
+            gaps_px <= NEAR_PX
         )
-        yield Figure(f"PETS at {name}: largest speed error", 100 * np.abs(errors).max(), "%")
-        yield Figure(
-            f"PETS at {name}: labels on usable passages", 100 * covered, "%", target="≥ 70%"
-        )
-    for site, target in (("S03a", "≥ 80%"), ("S01", "")):
-        gaps_px, passages = london_gaps_px(SHARED_DATA, site)
-        yield Figure(
-            f"London {site}: placed points within {NEAR_PX} px, of {len(gaps_px)}",
-            100 * np.mean(gaps_px <= NEAR_PX),
-            "%",
-            target=target,
-        )
-        yield Figure(f"London {site}: passages", len(passages), "")
     clips = passages_by_clip(SHARED_DATA)
-    animals = [passages for name, passages in clips.items() if "empty" not in name]
-    yield Figure(
-        f"Clips whose animal is missed, of {len(animals)}", animals.count([]), "", target="≤ 2"
-    )
-    yield Figure(
-        "Passages in the empty clips",
-        sum(len(found) for name, found in clips.items() if "empty" in name),
-        "",
-        target="0",
-    )
+    for kind, is_empty in (("clips of animals", False), ("empty clips", True)):
+        found = [bool(each) for name, each in clips.items() if ("empty" in name) == is_empty]
+        figures[f"{len(found)} {kind}, with a passage"] = np.mean(found)
     gaps = toguard_gaps(SHARED_DATA, clips)
-    yield Figure(
-        f"Toguard: positions within a quarter height of the box's foot, of {len(gaps)}",
-        np.sum(gaps <= 0.25),
-        "",
+    figures[f"Toguard: {len(gaps)} boxes, with a position at the foot"] = np.mean(
+        gaps <= AT_FOOT_HEIGHTS
     )
+    return figures, []

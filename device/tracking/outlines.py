@@ -1,0 +1,54 @@
+"""From a blurred blob to the sharp outline of the body in it."""
+
+import cv2
+import numpy as np
+
+from device.tracking.blobs import Blob, square
+from wildspeed.arrays import Image
+
+# A stem sways about this far either way.
+_SWAY = np.ones((1, 9), np.uint8)
+
+
+def sharpened(blob: Blob, levels: Image, empty: Image, threshold: Image, change: float) -> Image:
+    """The pictures cover the blob's box, and `change` is the blob's mean."""
+    difference = cv2.absdiff(levels, empty)
+    contrast = cv2.mean(difference, cv2.compare(difference, (change / 2,), cv2.CMP_GT) & blob.mask)[
+        0
+    ]
+    # An outline lies where the difference falls to half its height.
+    nearby = np.minimum(cv2.dilate(difference, square(3)), int(contrast))
+    limit = np.maximum(nearby, threshold)
+    doubled = cv2.add(difference, difference)
+    plain = cv2.compare(doubled, limit, cv2.CMP_GT) & blob.mask
+    # Haze and dappled light are far fainter than the body. So can legs be, but they are narrow.
+    strong = plain & cv2.compare(difference, (0.2 * contrast,), cv2.CMP_GT)
+    size_px = cv2.countNonZero(strong) ** 0.5
+    trunk = cv2.morphologyEx(strong, cv2.MORPH_OPEN, square(max(5, int(size_px / 6) | 1)))
+    narrow = cv2.compare(cv2.morphologyEx(doubled, cv2.MORPH_TOPHAT, _SWAY), limit, cv2.CMP_GT)
+    mask = trunk | ((strong | plain & narrow) & _novel(levels, empty, threshold))
+    return mask if cv2.countNonZero(mask) > 0.05 * blob.area_px else blob.mask
+
+
+def _novel(levels: Image, empty: Image, threshold: Image) -> Image:
+    """Where a frame shows a shade that the empty view lacks close by, so is no swaying stem."""
+    lighter = cv2.subtract(levels, cv2.dilate(empty, _SWAY))
+    darker = cv2.subtract(cv2.erode(empty, _SWAY), levels)
+    return cv2.compare(cv2.blur(lighter | darker, (3, 5)), threshold >> 2, cv2.CMP_GT)
+
+
+def made_whole(mask: Image, faintness: float) -> Image:
+    """Without specks, and with the gaps closed where a faint body matches the ground."""
+    side_px = max(3, int(cv2.countNonZero(mask) ** 0.5 * (0.05 + 0.3 * faintness))) | 1
+    margin = side_px // 2
+    padded = cv2.copyMakeBorder(mask, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+    whole = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square(side_px))[
+        margin:-margin, margin:-margin
+    ].copy()
+    contours, _ = cv2.findContours(whole, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if len(contours) > 1:
+        areas = [cv2.contourArea(contour) for contour in contours]
+        least = 0.02 * max(areas)
+        specks = [contour for contour, area in zip(contours, areas, strict=True) if area < least]
+        cv2.drawContours(whole, specks, -1, (0,), cv2.FILLED)
+    return whole

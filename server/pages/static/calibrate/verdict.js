@@ -1,18 +1,16 @@
 // A calibration's verdict: in words, and as a grid over the photo.
 
 import { facts, html, svg, tag } from "../lib/dom.js";
-import { capital, count } from "../lib/format.js";
+import { capital, count, percent } from "../lib/format.js";
 import { line, mark } from "../lib/stage.js";
 
 const TONES = { good: "good", poor: "bad" };
 
-const share = (value) => (value == null ? null : `${(100 * value).toFixed(1)}%`);
-
 function verdictFacts(verdict) {
   const { median_error, p90_error, usable, tilt_deg, hfov_deg } = verdict;
   return [
-    ["Typical error in distance", share(median_error)],
-    ["In 9 of 10 marks, under", share(p90_error)],
+    ["Typical error in distance", percent(median_error)],
+    ["In 9 of 10 marks, under", percent(p90_error)],
     [
       "Usable zone",
       usable.near_m == null
@@ -42,7 +40,7 @@ export function describe({ verdict, camera_height_m, scale_relative_se, size_px,
       "dl.facts",
       {},
       facts([
-        ["Error shared by all speeds", share(scale_relative_se)],
+        ["Error shared by all speeds", percent(scale_relative_se)],
         ["Camera height", `${camera_height_m.toFixed(2)} m`],
         ...(verdict ? verdictFacts(verdict) : []),
         ["Pictures", size_px.join(" × ")],

@@ -3,7 +3,7 @@
 import { cameraTime } from "../lib/format.js";
 import { GRID } from "./chart.js";
 
-const ROW_PX = 26;
+const ROW_PX = 20;
 
 export const EFFORT_KEYS = [
   ["Watching", "var(--accent)", "area"],
@@ -26,7 +26,7 @@ export function effortChart(deployments, width) {
       40 +
       watched.length *
         (watched.length > 1
-          ? Math.max(ROW_PX, Math.min(2 * ROW_PX, 280 / watched.length))
+          ? Math.max(ROW_PX, Math.min(2 * ROW_PX, 300 / watched.length))
           : ROW_PX),
     marginTop: 0,
     marginLeft: nameWidth,

@@ -3,7 +3,7 @@ import { EFFORT_KEYS, effortChart } from "../charts/effort.js";
 import { SITE_KEYS, sitesChart } from "../charts/sites.js";
 import { address, get } from "../lib/api.js";
 import { byId, fill, html, reveal, tag } from "../lib/dom.js";
-import { count, figure, NONE, plural } from "../lib/format.js";
+import { byName, count, figure, NONE, plural } from "../lib/format.js";
 import "../lib/frame.js";
 import { keepFresh } from "../lib/live.js";
 import { deploymentLink } from "../lib/passages.js";
@@ -101,7 +101,7 @@ function draw() {
   }
 }
 
-const pager = new Pager(byId("pager"), 25, draw);
+const pager = new Pager(byId("pager"), 20, draw);
 
 fill(byId("effort-legend"), legend(EFFORT_KEYS));
 fill(byId("sites-legend"), legend(SITE_KEYS));
@@ -113,5 +113,6 @@ keepFresh(async () => {
     units.filter((unit) => unit.attention.length && !unit.revoked).map((unit) => unit.deployment),
   );
   deployments = listed.deployments.map((row) => ({ ...row, needsVisit: troubled.has(row.name) }));
+  deployments.sort((a, b) => byName(a.name, b.name));
   draw();
 });

@@ -2,6 +2,7 @@
 
 import { address, parameter } from "./api.js";
 import { byId, reveal } from "./dom.js";
+import { byName } from "./format.js";
 import { offer } from "./forms.js";
 import { onSummary } from "./frame.js";
 import { statusName } from "./statuses.js";
@@ -58,7 +59,7 @@ form.addEventListener("reset", (event) => {
 
 onSummary(({ choices }) => {
   const { species, site, deployment, status } = form.elements;
-  const named = (names) => names.map((name) => [name, name]).sort(([a], [b]) => a.localeCompare(b));
+  const named = (names) => names.toSorted(byName).map((name) => [name, name]);
   offer(species, named(choices.species));
   offer(site, named(choices.sites));
   offer(deployment, named(choices.deployments));

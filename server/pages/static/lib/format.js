@@ -29,7 +29,7 @@ export function plusMinus(error, value) {
   return `± ${Number(rounded) ? rounded : Number(error.toPrecision(1))}`;
 }
 
-export const percent = (share) => (share == null ? NONE : `${Math.round(100 * share)}%`);
+export const percent = (share) => (share == null ? null : `${Number((100 * share).toFixed(1))}%`);
 
 /** "0.412 ± 0.021 m/s"; null where there is no value. */
 export function measure(value, unit, error) {
@@ -67,6 +67,9 @@ export function duration(seconds) {
   });
   return parts.join(" ") || "0 seconds";
 }
+
+/** Sorts "oak-2" before "oak-10". */
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

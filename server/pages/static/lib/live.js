@@ -10,6 +10,7 @@ const IDLE_REFRESH_MS = 60_000;
 const RECONNECT_MS = 2000;
 
 const loaders = [];
+const starting = new Set();
 let events;
 let reconnection;
 
@@ -39,6 +40,8 @@ export function keepFresh(load) {
       wanted = hurried = false;
       const started_ms = performance.now();
       await attempt();
+      starting.delete(load);
+      byId("loading").hidden = !starting.size;
       const rest_ms = Math.max(LEAST_REST_MS, performance.now() - started_ms);
       if (!hurried) await new Promise((resolve) => setTimeout((wake = resolve), rest_ms));
     }
@@ -46,6 +49,7 @@ export function keepFresh(load) {
   }
 
   loaders.push(run);
+  starting.add(load);
   queueMicrotask(run);
   return () => {
     run();

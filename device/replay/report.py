@@ -7,7 +7,7 @@ from device.replay.summary import Summary
 from wildspeed.records import Exclusion, Record, Status
 from wildspeed.reports import render_page
 
-_FEWEST_SPEEDS = 5
+FEWEST_SPEEDS = 5
 
 MEANINGS: dict[str, str] = {
     Status.NO_CALIBRATION: "No calibration fits these frames, so pixels cannot become metres.",
@@ -39,7 +39,7 @@ MEANINGS: dict[str, str] = {
 
 
 def render_report(summary: Summary, records: Iterable[Record]) -> str:
-    estimable = max(summary.speeds.values(), default=0) >= _FEWEST_SPEEDS
+    estimable = max(summary.speeds.values(), default=0) >= FEWEST_SPEEDS
     estimates = _estimates(records) if estimable else []
     context = {"summary": summary, "meanings": MEANINGS, "estimates": estimates}
     return render_page("device.replay", "replay.html", **context)

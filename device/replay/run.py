@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from device.replay.output import Output, open_output
 from device.replay.plans import TABLE_SUFFIXES, Plan, read_survey_table
 from device.replay.preparing import Prepared, prepare, read_verdicts
 from device.replay.progress import Progress, showing_progress
-from device.replay.report import render_report
+from device.replay.report import FEWEST_SPEEDS, render_report
 from device.replay.saved import saved_folder
 from device.replay.summary import Summary
 from device.replay.tracking import Tracked, track_chunk
@@ -154,6 +155,9 @@ def _track(
     for tracked in workers.map(work, chunks, here):
         output.save(tracked.name, tracked.records, tracked.problems)
         progress.advance(tracked.size_bytes)
+        if tracked.speeds >= FEWEST_SPEEDS:
+            # The report will need it, and loading it afterwards would leave the other cores idle.
+            import_module("wildspeed.estimates")
 
 
 def _track_apart(cores: int, total_bytes: int, chunk: Chunk) -> Tracked:

@@ -13,7 +13,7 @@ from device.replay.encounters import Encounter, finished, one_per_trigger
 from device.replay.past import first_frames
 from device.replay.pictures import RecentFrames
 from device.tracking import Pipeline
-from wildspeed.records import Passage
+from wildspeed.records import Passage, Status
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Tracked:
     records: bytes
     problems: dict[str, Problem]
     size_bytes: int
+    speeds: int
 
 
 def track_chunk(
@@ -39,7 +40,8 @@ def track_chunk(
     ]
     own_problems = {chunk.prefix + file: problems[file] for file in sorted(problems)}
     lines = msgspec.json.Encoder().encode_lines(records)
-    return Tracked(chunk.name, lines, own_problems, chunk.size_bytes)
+    speeds = sum(isinstance(one, Passage) and one.status == Status.OK for one in records)
+    return Tracked(chunk.name, lines, own_problems, chunk.size_bytes, speeds)
 
 
 def _track(
@@ -49,7 +51,7 @@ def _track(
     threads: int,
     on_frame: Callable[[], None],
 ) -> Iterator[Encounter]:
-    pipeline = Pipeline(chunk.deployment, part.calibration)
+    pipeline = Pipeline(chunk.deployment, part.calibration, part.past.knocks)
     recent = RecentFrames(chunk.root, part.shots)
 
     def encounters(passages: list[Passage]) -> Iterator[Encounter]:

@@ -152,8 +152,10 @@ export class Player {
     const { frame, position, passage } = this;
     if (!frame.picture && !passage.thumbnail)
       return "No pictures yet: import the card to see them.";
-    if (!frame.picture && frame.offset_s !== passage.thumbnail_offset_s) {
-      return "The thumbnail is of another frame: import the card to see them all.";
+    if (!frame.picture && passage.frames.length > 1) {
+      const number =
+        1 + passage.frames.findIndex(({ offset_s }) => offset_s === passage.thumbnail_offset_s);
+      return `The picture is of ${number ? `frame ${number}` : "another frame"}. Import the card to see them all.`;
     }
     if (!position) return "This frame has no position.";
     return position.reliable ? "" : "This position is too unsure to be used.";

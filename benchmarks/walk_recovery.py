@@ -70,7 +70,7 @@ def run() -> Iterator[Figure]:
             for seed in range(200)
         ]
         yield Figure(
-            f"no den, {steps:,} steps: called clear", 100 * np.mean(clear), "%", target="under 5"
+            f"no den, {steps:,} steps: called clear", 100 * np.mean(clear), "%", target="5"
         )
     exact_km2 = -2 * np.pi * 0.3 * 0.1 * np.log(1 - np.array(ISOPLETHS) / 100)
     for fixes in (10_000, 100_000, 1_000_000):

@@ -59,7 +59,7 @@ class Comparison:
     left_out: dict[Model, str]
 
     def __repr__(self) -> str:
-        return str(self.table().round(3))
+        return str(self.table().round(3).to_string())
 
     def _repr_html_(self) -> str:
         return str(self.table().to_html(index=False, float_format="{:.3f}".format, na_rep=""))

@@ -94,7 +94,8 @@ def behaviour_figure(fit: WalkFit) -> Figure:
         distance.axvspan(hour, hour + 1, color=MUTED, alpha=0.35, linewidth=0, zorder=0)
     _label(distance, "Distance by hour (active hours shaded)", clock, "Mean step (m)")
     _label(turning, "Turning by hour (90 is at random)", clock, "Mean turn (degrees)")
-    distance.legend(fontsize=8, frameon=False, ncols=4)
+    distance.set_ylim(top=1.2 * distance.get_ylim()[1])
+    distance.legend(loc="upper center", fontsize=8, frameon=False, ncols=7, columnspacing=1)
     return figure
 
 

@@ -1,5 +1,6 @@
 """A fitted walk: its table, and the paper's three models to simulate from it."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -30,11 +31,10 @@ FIT_COLUMNS = (
     *(f"{name}_{limit}" for name in WEIGHT_COLUMNS for limit in ("low", "high")),
     *("inner_m", "outer_m", "den_x", "den_y", "interval_min", "sectors", "after_rest", "status"),
 )
-# The search finds a den even for a walk that has none. In over 19 such walks of 20, the
-# attraction to it is within this many standard errors (benchmarks/walk_recovery.py).
-_DEN_BY_CHANCE_Z = 3.7
+# The share of fixes that must lie on the den's far side for it to be within the range.
+_BEYOND_DEN = 0.02
 _NO_CLEAR_DEN = "no clear den: the attraction may be chance"
-_DRIFT = "the den is beyond the fixes: a drift, not a home"
+_DRIFT = "the den is at the edge of the fixes or beyond: perhaps a drift"
 _SPARSE_CLASS = f"too few fixes in this class: {MIN_MOVES} moves are needed"
 
 
@@ -53,7 +53,9 @@ class WalkFit:
     classes: list[WeightFit | None]
 
     def __repr__(self) -> str:
-        return str(self.table()[["id", "class", "n", *WEIGHT_COLUMNS, "status"]].round(3))
+        return str(
+            self.table()[["id", "class", "n", *WEIGHT_COLUMNS, "status"]].round(3).to_string()
+        )
 
     def _repr_html_(self) -> str:
         return str(self.table().to_html(index=False, float_format="{:.3f}".format, na_rep=""))
@@ -71,11 +73,15 @@ class WalkFit:
     def den_is_clear(self) -> bool:
         """False where a walk with no den could well have led the search to as good a point."""
         z = np.array([fit.weights.attraction / fit.se.attraction for fit in self.classes if fit])
-        return not self.den_fitted or bool(np.linalg.norm(z[z > 0]) > _DEN_BY_CHANCE_Z)
+        # The 95th percentile in simulated walks with no den. It rises, as a longer walk gives
+        # the search more places to try. benchmarks/walk_recovery.py checks it.
+        by_chance = min(2 + 0.47 * math.log10(max(len(self.moves), 1)), 4)
+        return not self.den_fitted or bool((z[z > 0] ** 2).sum() > by_chance**2 + len(z) - 1)
 
     def _surrounds_den(self) -> bool:
-        bearings_rad = np.sort(np.angle(self.track.points - self.den))
-        return bool(np.diff(bearings_rad, append=bearings_rad[0] + 2 * np.pi).max() <= np.pi)
+        from_den = self.track.points - self.den
+        far_side = (from_den * from_den.mean().conjugate()).real <= 0
+        return not self.den_fitted or bool(far_side.mean() > _BEYOND_DEN)
 
     def rows(self) -> list[dict[str, object]]:
         """One for each distance class, with FIT_COLUMNS."""

@@ -55,7 +55,7 @@ class Plan:
     activity_cvs: Floats
 
     def __repr__(self) -> str:
-        return str(self.effort().round(3))
+        return str(self.effort().round(3).to_string())
 
     def _repr_html_(self) -> str:
         return str(self.effort().round(3).to_html(index=False, na_rep=""))

@@ -9,7 +9,7 @@ from benchmarks.harness import Figure
 
 SPEED_AREAS = (
     *("start_up", "calibration", "tracking", "replay", "unit"),
-    *("estimates", "server", "pages", "movement"),
+    *("estimates", "server", "dashboard", "movement"),
 )
 
 

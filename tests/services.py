@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 DEADLINE_S = 90
@@ -64,7 +64,7 @@ class Server:
     broker: str
     data: Path
     process: subprocess.Popen
-    http: httpx.Client
+    http: httpx2.Client
 
     def enrol(self, name):
         """The path of a new unit's file."""
@@ -88,7 +88,7 @@ def serving(data, *options):
     with running(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
         addresses = re.findall(r"\w+://\S+", process.stdout.readline() + process.stdout.readline())
         assert len(addresses) == 2, "the server did not start"
-        with httpx.Client(base_url=addresses[0], timeout=DEADLINE_S, trust_env=False) as http:
+        with httpx2.Client(base_url=addresses[0], timeout=DEADLINE_S, trust_env=False) as http:
             yield Server(addresses[0], addresses[1], Path(data), process, http)
 
 

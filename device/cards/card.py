@@ -10,10 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from device.cards.clips import date_from_stills
-from device.cards.clocks import KnownTime, date_shots
+from device.cards.clocks import KnownTime, date_clockless_videos, date_shots
 from device.cards.decoding import decode
 from device.cards.files import list_files, read_headers, sidecar_keywords
 from device.cards.keywords import keyword_labels
@@ -77,6 +75,7 @@ def open_card(
     if pattern:
         shots = _with_name_times(shots, pattern, notices)
     shots = _with_keywords(shots, sidecar_keywords(root, files), species_tag, notices)
+    shots, known_times = date_clockless_videos(shots, known_times)
     shots = date_from_stills(shots)
     undated = [shot for shot in shots if shot.header.stamp_s is None]
     shots = [shot for shot in shots if shot.header.stamp_s is not None]
@@ -117,10 +116,8 @@ def _is_copy(media: Media, original: Media, header: Header) -> bool:
 
 def _with_name_times(shots: list[Shot], pattern: TimePattern, notices: list[str]) -> list[Shot]:
     def named(shot: Shot) -> Shot:
-        if (found := pattern.read(shot.media.file)) is None:
-            return shot
-        header = replace(shot.header, stamp_s=found[0], utc_offset_s=found[1])
-        return replace(shot, header=replace(header, time_source="file_name"))
+        found = pattern.read(shot.media.file)
+        return shot.stamped(found, "file_name") if found else shot
 
     shots = list(map(named, shots))
     if others := [shot.media.file for shot in shots if shot.header.time_source != "file_name"]:

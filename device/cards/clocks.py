@@ -22,8 +22,7 @@ _LEAST_JUMP_S = 30
 _HARMLESS_JUMP_S = 600
 _RESET_JUMP_S = 300 * _DAY_S
 _YEAR_2000_S = 946_684_800
-# With more jumps than this, the names are not in the order of recording.
-_MOST_JUMPS = 5
+_MOST_DOUBTS_TOLD = 5
 _LEAST_ROLLOVER_LEAP = 100
 _REMEDY = "Give one true time with --clock FILE=TIME."
 
@@ -46,6 +45,25 @@ class _Epoch:
     correction_s: float = 0.0
 
 
+def date_clockless_videos(
+    shots: list[Shot], known: Sequence[KnownTime]
+) -> tuple[list[Shot], list[KnownTime]]:
+    """The known time of a video with no clock is its stamp. The other known times are returned."""
+    index = PathIndex(shot.media.file for shot in shots if known)
+    clockless = {s.media.file for s in shots if s.header.video and s.header.stamp_s is None}
+    starts, others = {}, []
+    for fact in known:
+        files = index.ending_in(fact.file)
+        if len(files) == 1 and files[0] in clockless:
+            starts[files[0]] = fact.time
+        else:
+            others.append(fact)
+    dated = [
+        s.stamped(starts[s.media.file], "stated") if s.media.file in starts else s for s in shots
+    ]
+    return dated, others
+
+
 def date_shots(
     shots: Sequence[Shot], zone: tzinfo | None, known: Sequence[KnownTime], notices: list[str]
 ) -> list[Shot]:
@@ -58,7 +76,7 @@ def date_shots(
     _doubt_half_days(epochs)
     offset_s = _fixed_offset_s(epochs, zone, known, notices)
     _correct(epochs, known, zone or UTC, offset_s)
-    doubts = [epoch.doubt for epoch in epochs if epoch.doubt][:_MOST_JUMPS]
+    doubts = [epoch.doubt for epoch in epochs if epoch.doubt][:_MOST_DOUBTS_TOLD]
     notices += [f"{doubt} Those times stay out of activity. {_REMEDY}" for doubt in doubts]
     return [shot for epoch in epochs for shot in _dated(epoch, offset_s)]
 
@@ -116,7 +134,10 @@ def _epochs(shots: list[Shot]) -> list[_Epoch]:
     folders = (list(group) for _, group in groupby(shots, lambda shot: shot.media.folder))
     shots = _without_false_fractions([shot for folder in folders for shot in _unrolled(folder)])
     breaks = _breaks(shots)
-    if len(breaks) > _MOST_JUMPS + len(shots) // 200 or shots[0].media.numbering()[1] is None:
+    visits = 1 + sum(abs(b - a) > _LEAST_JUMP_S for a, b in pairwise(map(_steady_s, shots)))
+    jumps = sum(abs(_steady_s(b) - _steady_s(a)) < _RESET_JUMP_S for _, a, b in breaks)
+    # With many jumps, it is the names that are out of order.
+    if jumps > max(1, visits / 5) or shots[0].media.numbering()[1] is None:
         breaks = []
     bounds = [0, *(index for index, _, _ in breaks), len(shots)]
     epochs = [_Epoch(shots[a:b], number) for number, (a, b) in enumerate(pairwise(bounds))]

@@ -7,6 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from device.frames import Detection
 from wildspeed.errors import MediaError
@@ -155,10 +156,21 @@ class Shot(Struct, frozen=True, kw_only=True):
     def true_end_s(self) -> float:
         return self.end_s + self.clock.correction_s
 
+    def stamped(self, date: datetime, source: str) -> "Shot":
+        stamp_s, offset_s = split_date(date)
+        header = replace(self.header, stamp_s=stamp_s, utc_offset_s=offset_s, time_source=source)
+        return replace(self, header=header)
+
     @property
     def frame_count(self) -> int:
         video = self.header.video
         return max(1, round(video.duration_s * video.rate_hz)) if video else 1
+
+
+def split_date(date: datetime) -> tuple[float, int | None]:
+    """A header's `stamp_s` and `utc_offset_s`."""
+    offset = date.utcoffset()
+    return wall_seconds(date), None if offset is None else round(offset.total_seconds())
 
 
 def wall_seconds(date: datetime) -> float:

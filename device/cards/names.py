@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from device.cards.media import Media, wall_seconds
+from device.cards.media import Media
 from wildspeed.errors import MediaError
 
 # Cameras start 101RECNX when 100RECNX is full.
@@ -51,19 +51,16 @@ class TimePattern:
         parts[::2], parts[1::2] = map(re.escape, parts[::2]), map(_FIELDS.get, parts[1::2])
         self._search = re.compile(f"(?=({''.join(parts)}))", re.IGNORECASE)
 
-    def read(self, file: str) -> tuple[float, int | None] | None:
-        """The wall-clock seconds and any offset. The file's own name comes before its folders'."""
+    def read(self, file: str) -> datetime | None:
+        """The file's own name comes before its folders'."""
         for text in (file.rpartition("/")[2], file):
             for match in self._search.finditer(text):
                 try:
                     date = datetime.strptime(match[1], self._pattern)  # noqa: DTZ007
                 except ValueError:
                     continue
-                offset = date.utcoffset()
                 if 1970 <= date.year < 2200:
-                    return wall_seconds(date), None if offset is None else round(
-                        offset.total_seconds()
-                    )
+                    return date
         return None
 
 

@@ -1,5 +1,6 @@
 """Sorts shots into streams: one view on one clock, in time order, with every frame timed."""
 
+import heapq
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -17,7 +18,7 @@ Stream = list[Shot]
 # No camera takes this many stills in a second: its clock has stopped.
 _MOST_STILLS_PER_STAMP = 30
 # A video that starts this soon after a still, or the other way round, has the same trigger.
-SAME_TRIGGER_S = 10.0
+_SAME_TRIGGER_S = 10.0
 _SHORTEST_LAPSE_S = 55
 _FEWEST_LAPSES = 3
 
@@ -49,7 +50,9 @@ def _by_camera(shots: list[Shot]) -> list[Stream]:
     for shot in sorted(shots, key=_taken):
         folders[camera_folder(shot.media)].append(shot)
     if len(folders) > 1:
-        merged = sorted(shots, key=lambda shot: (_taken(shot), _number(shot)))
+        merged = list(
+            heapq.merge(*folders.values(), key=lambda shot: (_taken(shot), _number(shot)))
+        )
         onward = [
             _number(shot) > _number(before)
             for before, shot in pairwise(merged)
@@ -112,16 +115,11 @@ def _with_lapses(stream: Stream) -> Stream:
     if numbered or len(lone) == len(stream) or period_s < _SHORTEST_LAPSE_S:
         return stream
     seconds = {round(stream[at].time_s) for at in lone}
-    steady = [
-        at
-        for at in lone
-        if any(
-            round(stream[at].time_s) + side * period_s + slip in seconds
-            for side in (-1, 1)
-            for slip in range(-2, 3)
-        )
-    ]
-    if len(steady) < max(_FEWEST_LAPSES, len(lone) / 2):
+    offsets_s = [side * period_s + slip for side in (-1, 1) for slip in range(-2, 3)]
+    steady = [at for at in lone if any(round(stream[at].time_s) + s in seconds for s in offsets_s)]
+    # Retriggers after a fixed delay are steady too, but come only in short spells.
+    periods = (stream[lone[-1]].time_s - stream[lone[0]].time_s) / period_s
+    if len(steady) < max(_FEWEST_LAPSES, len(lone) / 2, periods / 10):
         return stream
     marked = list(stream)
     for at in steady:
@@ -159,5 +157,5 @@ def _same_trigger(before: Shot, shot: Shot) -> bool:
         (before.header.video is None) != (shot.header.video is None)
         and None not in (before.stamp_s, shot.stamp_s)
         and not (before.time_lapse or shot.time_lapse)
-        and shot.true_start_s - before.true_end_s <= SAME_TRIGGER_S
+        and shot.true_start_s - before.true_end_s <= _SAME_TRIGGER_S
     )

@@ -17,7 +17,7 @@ from device.cards.media import (
     Header,
     Video,
     check_size,
-    wall_seconds,
+    split_date,
 )
 from device.cards.pixels import fingerprint, is_colourless, reduce, upright, upright_size
 from wildspeed.arrays import Image
@@ -143,6 +143,5 @@ def _stamp(metadata: dict[str, str]) -> tuple[float | None, int | None]:
         except ValueError:
             continue
         if date.year in _PLAUSIBLE_YEARS and ":" in text:
-            offset = date.utcoffset()
-            return wall_seconds(date), None if offset is None else round(offset.total_seconds())
+            return split_date(date)
     return None, None

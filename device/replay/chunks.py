@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from calibration.model import Calibration
 from device.cards import Card
@@ -54,10 +55,11 @@ class Chunk:
     @cached_property
     def name(self) -> str:
         """Its first shot's key, then a digest of everything that its results depend on."""
-        parts = [
-            (part.shots, part.calibration and part.calibration.id, part.past.summary())
-            for part in self.parts
+        # Deleting an earlier burst renumbers these, and changes none of their records.
+        shots = [
+            replace(shot, burst=shot.burst - self.parts[0].shots[0].burst) for shot in self.shots
         ]
+        parts = shots, [(p.calibration and p.calibration.id, p.past.summary()) for p in self.parts]
         inputs = msgspec.msgpack.encode(
             (__version__, self.prefix, self.deployment, parts, self.excluded)
         )

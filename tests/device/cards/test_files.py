@@ -181,3 +181,9 @@ def test_reconyx_says_which_frames_are_time_lapse(tmp_path):
             tmp_path / f"{number}.jpg", NOON + timedelta(hours=number), tags={Tag.MakerNote: note}
         )
     assert [frame.time_lapse for frame in open_card(tmp_path).frames()] == [True, False]
+
+
+def test_retriggers_after_a_fixed_delay_are_not_time_lapse(tmp_path):
+    for number, second in enumerate([0, 1, 2, 5000, 5060, 5121, 90_000, 90_060]):
+        write_still(tmp_path / f"{number}.jpg", NOON + timedelta(seconds=second))
+    assert not any(frame.time_lapse for frame in open_card(tmp_path).frames())

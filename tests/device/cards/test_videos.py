@@ -3,7 +3,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from device.cards import open_card
+from device.cards import KnownTime, open_card
 from device.cards.decoding import decode
 from tests.device.cards.making import NOON, picture, statuses, times, write_still, write_video
 from wildspeed.zones import parse_zone
@@ -99,3 +99,9 @@ def test_decoding_ahead_gives_the_same_frames(tmp_path):
         for threads in (0, 2)
     )
     assert plain == ahead and len(plain) == 60
+
+
+def test_a_video_with_no_clock_takes_a_stated_start(tmp_path):
+    path = write_video(tmp_path / "a.avi", STEADY_S[:3])
+    card = open_card(path, parse_zone("+02:00"), known_times=[KnownTime("a.avi", NOON)])
+    assert times(card) == {"a.avi": "2024-05-01T12:00:00+02:00"}

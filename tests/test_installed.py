@@ -95,7 +95,7 @@ def test_help_lists_every_command_without_loading_their_libraries():
         ["estimate", "gone.csv"],
         ["replay", "gone.csv", "--out", "out"],
         ["locate", "gone.csv", "pixels.csv"],
-        ["calibrate", "points", "gone.csv", "--size", "4x3", "-o", "out.json"],
+        ["calibrate", "points", "gone.csv", "--size", "640x480", "-o", "out.json"],
         ["walk", "fit", "gone.csv"],
     ],
     ids=lambda arguments: arguments[0],

@@ -1,4 +1,3 @@
-import csv
 import io
 import json
 import shutil
@@ -8,6 +7,7 @@ from collections import Counter
 import frictionless
 import jsonschema
 import numpy as np
+import pandas as pd
 import pytest
 from msgspec.structs import replace
 
@@ -80,6 +80,7 @@ def survey():
 def tracked_passage(rng, deployment, number):
     start_s = int(rng.uniform(0, 400_000))
     x_m, y_m = rng.normal(0, 0.8), 1 + rng.rayleigh(2)
+    speed_m_s = round(rng.lognormal(-1, 0.6), 4)
     positions = [Position(t, 50, 60, 1, 1, file=t, box=(40, 40, 20, 20)) for t in (0, 1)]
     return Passage(
         id=f"{deployment}{number}-passage",
@@ -92,11 +93,13 @@ def tracked_passage(rng, deployment, number):
         calibration_id=deployment,
         measurement=Measurement(
             ground_m=[(x_m, y_m), (x_m + 1, y_m)],
-            speed_m_s=rng.lognormal(-1, 0.6),
+            distance_m=speed_m_s,
+            duration_s=1.0,
+            speed_m_s=speed_m_s,
             speed_se_m_s=0.02,
             scale_relative_se=0.04,
-            first_distance_m=float(np.hypot(x_m, y_m)),
-            first_angle_deg=float(np.degrees(np.arctan2(x_m, y_m))),
+            first_distance_m=round(float(np.hypot(x_m, y_m)), 3),
+            first_angle_deg=round(float(np.degrees(np.arctan2(x_m, y_m))), 1),
         ),
         label=Label(species="Cuniculus paca", source="keywords"),
     )
@@ -201,15 +204,11 @@ def test_an_export_gives_the_same_estimates(wildspeed, tmp_path, name, unit):
     RecordFolder.create(tmp_path / "replay").write("all", survey())
     wildspeed("export", tmp_path / "replay", "-o", tmp_path / name, "--angle-unit", unit)
     before, after = (
-        next(
-            csv.DictReader(
-                io.StringIO(wildspeed("estimate", tmp_path / each, "--format", "csv").stdout)
-            )
-        )
+        pd.read_csv(io.StringIO(wildspeed("estimate", tmp_path / each, "--format", "csv").stdout))
         for each in ("replay", name)
     )
-    assert float(before["density_km2"]) > 0
-    assert after == before
+    assert before["density_km2"][0] > 0
+    pd.testing.assert_frame_equal(after, before, rtol=1e-8)
 
 
 def test_an_export_keeps_places_covariates_and_ids(tmp_path):

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.accuracy.plain_cases import each_burst_alone, one_burst_each, pairs
 from benchmarks.accuracy.real_footage import real_sets
 from benchmarks.accuracy.scenes import crossings, random_site, trail_camera, wind_and_light
-from benchmarks.accuracy.scoring import Outcome, score, summarise
+from benchmarks.accuracy.scoring import Outcome, Result, score, summarise
 from benchmarks.accuracy.survey import whole_survey
 from device.virtual.encounters import Shutter
-
-Result = tuple[dict[str, float], list[Outcome]]
 
 
 def _score_all(scenes, cards: Path) -> list[Outcome]:
@@ -85,6 +84,9 @@ CASES: dict[str, Callable[[range, Path], Result]] = {
     "rates": frame_rates,
     "weather": fog_rain_and_insects,
     "wind": only_wind_and_light,
+    "plain": one_burst_each,
+    "alone": each_burst_alone,
+    "pairs": pairs,
     "survey": whole_survey,
     "real": real_sets,
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy.scoring import Outcome
+from benchmarks.accuracy.scoring import Result
 from benchmarks.harness import SHARED_DATA
 from calibration.model import Calibration
 from calibration.points import fit_points
@@ -123,7 +123,7 @@ def _rows(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-def real_sets(_seeds: range, _cards: Path) -> tuple[dict[str, float], list[Outcome]]:
+def real_sets(_seeds: range, _cards: Path) -> Result:
     figures = {}
     for name, frames in (("PETS", slice(None)), ("PETS, every third frame", slice(None, None, 3))):
         errors, covered = pets_scores(SHARED_DATA, frames)

@@ -37,6 +37,9 @@ class Outcome:
         return self.speed_m_s / self.true_speed_m_s - 1
 
 
+Result = tuple[dict[str, float], list[Outcome]]
+
+
 def score(scene: Scene, cards: Path) -> list[Outcome]:
     """A card already in `cards` is not rendered again."""
     folder = cards / scene.name
@@ -74,7 +77,7 @@ def _outcome(
 ) -> Outcome:
     exposures_s = encounter.exposures_s
     files = [file for file, time_s in true_times_s.items() if abs(time_s - exposures_s[0]) < 200]
-    found = [p for p in passages if p.track.files[0] in files and not p.exclusion]
+    found = [p for p in passages if p.track and p.track.files[0] in files and not p.exclusion]
     if not encounter.animals:
         return Outcome(name, files[0], len(found), status="empty")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.accuracy.scoring import Outcome
+from benchmarks.accuracy.scoring import Result
 from device.tracking import Pipeline
 from device.virtual.demo import SITES
 from device.virtual.source import Simulation
@@ -14,7 +14,7 @@ from wildspeed.records import Passage
 PASSAGES_PER_SEED = 8
 
 
-def whole_survey(seeds: range, _cards: Path) -> tuple[dict[str, float], list[Outcome]]:
+def whole_survey(seeds: range, _cards: Path) -> Result:
     passages, truths = [], []
     for name, site in SITES.items():
         simulation = Simulation(site, passages=PASSAGES_PER_SEED * len(seeds))

@@ -5,7 +5,6 @@ lingered. Views from other times show what lies behind it.
 """
 
 from dataclasses import dataclass
-from functools import reduce
 from itertools import pairwise
 
 import cv2
@@ -17,91 +16,64 @@ from device.tracking.boxes import Box
 from device.tracking.ghosts import outline_share
 from device.tracking.guess import guess_empty_view
 from device.tracking.patches import uncovered
-from device.tracking.pictures import median_picture, scene_box
+from device.tracking.pictures import median_picture
+from device.tracking.views import Summary, View
 from wildspeed.arrays import Image
 
-MAX_SAMPLES = 7
-
-
-@dataclass(frozen=True)
-class View:
-    """What a stretch of frames usually shows."""
-
-    levels: Image
-    # How far each pixel's neighbourhood ranged. One frame alone cannot tell.
-    sway: Image | None
-    infrared: bool | None
-
-
-@dataclass(frozen=True)
-class Summary:
-    view: View
-    samples: list[Image]  # under one lighting, in time order
-
-    @classmethod
-    def of(cls, pictures: list[Image], infrared: bool | None) -> "Summary":
-        chosen = np.linspace(0, len(pictures) - 1, min(len(pictures), MAX_SAMPLES)).round()
-        samples = [pictures[int(index)] for index in chosen]
-        middle = samples[len(samples) // 2]
-        if len(samples) == 1:
-            return cls(View(middle, None, infrared), samples)
-        samples = [each if each is middle else comparison.relit(each, middle) for each in samples]
-        usual = median_picture(samples) if len(samples) > 2 else middle
-        sway = cv2.blur(reduce(np.maximum, samples) - reduce(np.minimum, samples), (5, 5))
-        return cls(View(usual, sway, infrared), samples)
+# So many other views outvote an animal in any one of them.
+VIEWS_FOR_CONSENSUS = 3
+# Once found, a blob is followed down to this share of the threshold.
+_FAINT_SHARE = 0.65
 
 
 @dataclass(frozen=True)
 class Background:
     levels: Image
-    # The least `comparison.change` that is more than noise, and that is more than wind as well.
+    # The least `comparison.change` that may be more than noise, and that is surely more than wind.
     faint_threshold: Image
     wind_threshold: Image
     scene: Box
 
 
+@dataclass(frozen=True)
+class _Guide:
+    """What the empty view is thought to be, and how far the stretch may differ from it anyway."""
+
+    levels: Image
+    threshold: Image
+
+
 def build_background(own: Summary, others: list[View], occupied: list[Box]) -> Background:
     """`occupied` are the places where animals are known to be, though they may not move."""
     usual = own.view.levels
-    scene = scene_box(usual)
     noise = comparison.noise_cells(list(pairwise(own.samples)) or [(usual, usual)])
-    threshold = comparison.threshold(noise, usual)
+    guide = _guide(own, others, noise)
+    threshold = comparison.threshold(noise, usual) if len(own.samples) > 1 else guide.threshold
     wind = _wind(own.view, others)
-    if others:
-        empty = _consensus(others, usual)
-        staleness = comparison.noise_cells([(empty, usual)])
-        stale_threshold = comparison.threshold(np.maximum(noise, staleness), usual)
-    else:
-        empty, stale_threshold = guess_empty_view(own.samples, usual, threshold, scene), threshold
-    if len(own.samples) == 1:
-        threshold = stale_threshold
-    levels, patched_threshold = usual.copy(), threshold.copy()
-    change = comparison.change(usual, empty)
-    for blob in find_blobs(change, stale_threshold, np.maximum(stale_threshold, wind), scene):
-        body = _without_strands(blob)
-        if body and _is_animal(body, own, empty, threshold, occupied, len(others) >= 3):
-            size_px = body.area_px**0.5
-            box = Box.around([body.box, body.box.grown(int(4 + 0.6 * size_px)).within(scene)])
-            part = box.slices
-            ground, borrowed = uncovered(
-                [each[part] for each in (usual, *own.samples)],
-                empty[part],
-                stale_threshold[part] // 2,
-            )
-            near = cv2.dilate(body.mask_over(box), square(int(5 + 0.3 * size_px) | 1)) > 0
-            crossed = (
-                near
-                if own.view.sway is None
-                else own.view.sway[part] > np.maximum(threshold[part], wind[part])
-            )
-            np.copyto(levels[part], ground, where=near | (crossed & ~borrowed))
-            np.copyto(patched_threshold[part], stale_threshold[part], where=near & borrowed)
-    return Background(
-        levels,
-        cv2.convertScaleAbs(patched_threshold, alpha=0.65),
-        np.maximum(patched_threshold, wind),
-        scene,
+    stirred = (
+        np.zeros_like(usual)
+        if own.view.sway is None
+        else cv2.compare(own.view.sway, np.maximum(threshold, wind), cv2.CMP_GT)
     )
+    levels, threshold = usual.copy(), threshold.copy()
+    change = comparison.change(usual, guide.levels)
+    for blob in find_blobs(change, guide.threshold, np.maximum(guide.threshold, wind), own.scene):
+        body = _without_strands(blob)
+        if body and _is_animal(body, own.view, guide, stirred, occupied, others):
+            _patch(levels, threshold, body, own, guide, stirred)
+    faint = cv2.convertScaleAbs(threshold, alpha=_FAINT_SHARE)
+    return Background(levels, faint, np.maximum(threshold, wind), own.scene)
+
+
+def _guide(own: Summary, others: list[View], noise: Image) -> _Guide:
+    usual = own.view.levels
+    if not others:
+        threshold = comparison.threshold(noise, usual)
+        return _Guide(guess_empty_view(own.samples, usual, threshold, own.scene), threshold)
+    views = others[: VIEWS_FOR_CONSENSUS if len(others) >= VIEWS_FOR_CONSENSUS else 1]
+    empty = median_picture([comparison.relit(view.levels, usual, own.scene) for view in views])
+    staleness = comparison.noise_cells([(empty, usual)])
+    return _Guide(empty, comparison.threshold(np.maximum(noise, staleness), usual))
 
 
 def _wind(own: View, others: list[View]) -> Image:
@@ -109,12 +81,7 @@ def _wind(own: View, others: list[View]) -> Image:
     elsewhen = [view.sway for view in others if view.sway is not None]
     if own.sway is None or len(elsewhen) < 2:
         return np.zeros_like(own.levels)
-    return np.minimum(own.sway, cv2.dilate(median_picture(elsewhen), square(3)))
-
-
-def _consensus(others: list[View], usual: Image) -> Image:
-    views = others[:3] if len(others) >= 3 else others[:1]
-    return median_picture([comparison.relit(view.levels, usual) for view in views])
+    return np.asarray(np.minimum(own.sway, cv2.dilate(median_picture(elsewhen), square(3))))
 
 
 def _without_strands(blob: Blob) -> Blob | None:
@@ -128,14 +95,39 @@ def _without_strands(blob: Blob) -> Blob | None:
 
 
 def _is_animal(
-    blob: Blob, own: Summary, empty: Image, threshold: Image, occupied: list[Box], sure: bool
+    blob: Blob, own: View, guide: _Guide, stirred: Image, occupied: list[Box], others: list[View]
 ) -> bool:
     """Is this in the stretch's median and alive, rather than gone from it or merely new?"""
-    share = outline_share(blob, own.view.levels, empty)
+    share = outline_share(blob, own.levels, guide.levels)
     is_occupied = any(max(blob.box.share_in(box), box.share_in(blob.box)) > 0.5 for box in occupied)
-    if own.view.sway is not None:
-        part = blob.box.slices
-        stirred = cv2.compare(own.view.sway[part], threshold[part], cv2.CMP_GT) & blob.mask
-        if cv2.countNonZero(stirred) < 0.05 * blob.area_px:
-            return is_occupied and share > 0.6
-    return share > (0.25 if sure or is_occupied else 0.5)
+    if own.sway is None:
+        is_still = any(_stood_there(blob, own, guide, other) for other in others)
+    else:
+        is_still = cv2.countNonZero(stirred[blob.box.slices] & blob.mask) < 0.05 * blob.area_px
+    if is_still:
+        return is_occupied and share > 0.6
+    return share > (0.25 if is_occupied or len(others) >= VIEWS_FOR_CONSENSUS else 0.5)
+
+
+def _stood_there(blob: Blob, own: View, guide: _Guide, other: View) -> bool:
+    """One frame cannot show that a thing is still, but an earlier one with the same thing can."""
+    if other.uncleared is None:
+        return False
+    part = blob.box.slices
+    now = own.levels[part].astype(np.float32) - guide.levels[part]
+    then = other.uncleared[part].astype(np.float32) - other.levels[part]
+    return cv2.norm(now, then, cv2.NORM_L1, blob.mask) < 0.3 * cv2.norm(now, cv2.NORM_L1, blob.mask)
+
+
+def _patch(
+    levels: Image, threshold: Image, body: Blob, own: Summary, guide: _Guide, stirred: Image
+) -> None:
+    """Puts the ground into `levels` in an animal's place, and wherever nearby it passed."""
+    size_px = body.area_px**0.5
+    box = body.box.grown(int(4 + 0.6 * size_px)).within(own.scene)
+    part = box.slices
+    samples = [each[part] for each in (own.view.levels, *own.samples)]
+    ground, borrowed = uncovered(samples, guide.levels[part], guide.threshold[part] // 2)
+    near = cv2.dilate(body.mask_over(box), square(int(5 + 0.3 * size_px) | 1)) > 0
+    np.copyto(levels[part], ground, where=near | ((stirred[part] > 0) & ~borrowed))
+    np.copyto(threshold[part], guide.threshold[part], where=near & borrowed)

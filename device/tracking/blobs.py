@@ -14,8 +14,7 @@ MIN_AREA_PX = 30
 # A blob is outlined where the change passes its threshold, but must somewhere be well above it.
 _SEED_FACTOR = 1.6
 _TENTHS = 10
-_FAINT = (1.5, 3.0)
-_REACH = 1.0
+_FAINT_STRENGTH, _PLAIN_STRENGTH = 1.5, 3.0
 _MIN_SEED_PX = 8
 
 
@@ -30,7 +29,9 @@ class Blob:
     @property
     def faintness(self) -> float:
         """1 where parts of the body may well be invisible; 0 where its outline is plain."""
-        return min(max((_FAINT[1] - self.strength) / (_FAINT[1] - _FAINT[0]), 0.0), 1.0)
+        return min(
+            max(_PLAIN_STRENGTH - self.strength, 0.0) / (_PLAIN_STRENGTH - _FAINT_STRENGTH), 1.0
+        )
 
     def within(self, box: Box) -> "Blob | None":
         part = self.box.within(box)
@@ -103,16 +104,16 @@ def grouped(blobs: list[Blob]) -> list[Blob]:
 
 def _is_piece_of(piece: Blob, body: Blob) -> bool:
     columns, rows = piece.box.gaps(body.box)
-    size_px = body.area_px**0.5
-    if (
-        max(columns, 1.5 * rows) < _REACH * size_px * min(body.faintness, piece.faintness) - 1
-        and body.faintness
-    ):
+    size_px: float = body.area_px**0.5
+    gap = max(columns, 1.5 * rows) / size_px
+    if gap > 1:
+        return False
+    if (faintness := min(body.faintness, piece.faintness)) and gap < faintness:
         return True
     if piece.area_px < 0.3 * body.area_px:
-        return columns < 0.35 * size_px and rows < 0.25 * size_px
+        return gap < 0.35
     stacked = -columns > 0.6 * min(piece.box.width, body.box.width)
-    return stacked and rows < 0.15 * size_px
+    return stacked and gap < 0.2
 
 
 @cache

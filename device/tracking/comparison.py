@@ -3,9 +3,12 @@
 Lighting and noise vary slowly across a picture, so they are kept on a grid of cells.
 """
 
+import math
+
 import cv2
 import numpy as np
 
+from device.tracking.boxes import Box
 from device.tracking.pictures import enlarged, halved, median_picture
 from wildspeed.arrays import Image
 
@@ -20,10 +23,20 @@ _QUARTERS = 4
 _MOST_NOISE_LEVELS = 12
 
 
-def relit(levels: Image, like: Image) -> Image:
+def relit(levels: Image, like: Image, scene: Box) -> Image:
     """A picture under the lighting of another."""
     shift = cv2.addWeighted(halved(like, 4), 1, halved(levels, 4), -1, _ZERO)
-    return cv2.addWeighted(levels, 1, enlarged(_lighting(shift), levels), 1, -_ZERO)
+    # Information strips do not follow the light, so the rows that meet them are left out.
+    above, below = (
+        math.ceil(rows * len(shift) / len(levels))
+        for rows in (scene.top, len(levels) - scene.bottom)
+    )
+    if above + below >= len(shift):
+        above = below = 0
+    lighting = cv2.copyMakeBorder(
+        _lighting(shift[above : len(shift) - below]), above, below, 0, 0, cv2.BORDER_REPLICATE
+    )
+    return cv2.addWeighted(levels, 1, enlarged(lighting, levels), 1, -_ZERO)
 
 
 def _lighting(shift: Image) -> Image:
@@ -46,7 +59,7 @@ def _lighting(shift: Image) -> Image:
 
 
 def change(first: Image, second: Image) -> Image:
-    """The mean of the change in local shade and the change pixel by pixel.
+    """The change in local shade, plus the change pixel by pixel.
 
     Swaying plants move light about but keep the local shade, so they score half as much.
     """

@@ -18,12 +18,13 @@ from wildspeed.arrays import Floats, Ints
 from wildspeed.records import Sighting
 
 # The usual errors of foot, core and back: as shares of the animal's height, and in working pixels.
-_SE_OF_HEIGHT = np.array([0.04, 0.015, 0.015])
+_SE_OF_HEIGHT = np.array([0.04, 0.025, 0.018])
 _SE_PX = np.array([0.4, 0.1, 0.2])
-_U_SE_OF_SIZE = 0.015
+_U_SE_OF_SIZE = 0.03
 # A position is unreliable with less of the body in the frame, or with landmarks more at odds.
 _LEAST_VISIBLE_SHARE = 0.7
 _MOST_MISFIT = 5.0
+_STRIDE_SIZES = 2.5
 _LONGEST_STRIDE_S = 3.0
 
 
@@ -79,7 +80,7 @@ def _without_gait(marks: Landmarks, u: Floats, v: Floats, v_se: Floats) -> Float
     if len(v) < 4 or times_s[-1] <= 0:
         return v
     pace_px_s = (np.hypot(np.ptp(u), 4 * np.ptp(v)) + 1e-6) / times_s[-1]
-    stride_s = min(_STRIDE * np.median(marks.size_px) / pace_px_s, _LONGEST_STRIDE_S)
+    stride_s = min(_STRIDE_SIZES * np.median(marks.size_px) / pace_px_s, _LONGEST_STRIDE_S)
     first = np.searchsorted(times_s, times_s - stride_s)
     last = np.searchsorted(times_s, times_s + stride_s, side="right")
     terms = np.array([np.ones_like(v), times_s, times_s**2, v, v * times_s]) / v_se**2
@@ -109,6 +110,3 @@ def _flags(marks: Landmarks, misfit: Floats) -> Ints:
         + Sighting.HIDDEN * marks.is_in_cover
         + Sighting.UNRELIABLE * unreliable
     )
-
-
-_STRIDE = 1.5

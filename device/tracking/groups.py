@@ -61,7 +61,7 @@ def share_out(
                 np.minimum(part, 0.25, out=part, where=other.mask > 0)
         search = left_over[on_canvas(places[index].grown(reach))]
         cover = cv2.matchTemplate(search, trail.mask.astype(np.float32), cv2.TM_CCORR)
-        strays = np.linspace(-1, 1, 2 * reach + 1, dtype=np.float32) ** 2
+        strays = (np.arange(-reach, reach + 1, dtype=np.float32) / reach) ** 2
         cover -= 0.15 * 255 * trail.typical.area_px * (strays + 2 * strays[:, None])
         column, row = cv2.minMaxLoc(cover)[3]
         places[index] = places[index].shifted(column - reach, row - reach)

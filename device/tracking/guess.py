@@ -8,17 +8,17 @@ where no frame shows the ground, and leaves real scenery alone.
 import cv2
 import numpy as np
 
-from device.tracking.blobs import Blob, closed, find_blobs, outlined, square
+from device.tracking.blobs import Blob, closed, find_blobs, joined, outlined, square
 from device.tracking.boxes import Box
 from device.tracking.comparison import change
 from device.tracking.ghosts import outline_share
-from device.tracking.patches import filled_in
+from device.tracking.patches import filled_in, uncovered
 from device.tracking.pictures import median_picture
 from wildspeed.arrays import Bools, Floats, Image
 
 
 def guess_empty_view(samples: list[Image], usual: Image, threshold: Image, scene: Box) -> Image:
-    ends = samples[0], samples[-1]
+    ends = [samples[0], samples[-1]]
     guess, moved = usual.copy(), np.zeros_like(usual)
     for end in ends:
         for blob in find_blobs(change(end, usual), threshold, threshold, scene):
@@ -26,8 +26,13 @@ def guess_empty_view(samples: list[Image], usual: Image, threshold: Image, scene
     if not moved.any():
         return guess
     lifted = _disowned_shade(ends, usual, cv2.dilate(moved, square(5)) > 0)
-    for ghost in outlined((np.abs(lifted) > 0.5 * threshold).astype(np.uint8)):
-        _paint_out(ghost, lifted, ends, guess, scene)
+    is_lifted = (np.abs(lifted) > 0.5 * threshold)[scene.slices].astype(np.uint8)
+    for ghost in _paired(outlined(is_lifted, (scene.left, scene.top)), lifted):
+        box = ghost.box.grown(8 + ghost.box.height // 4).within(scene)
+        part = box.slices
+        _paint_out(
+            guess[part], lifted[part] * (ghost.mask_over(box) > 0), [end[part] for end in ends]
+        )
     # An animal that stood still from the start, or until the end, has its outline in that frame.
     for end in ends:
         for blob in find_blobs(change(end, guess), threshold, threshold, scene):
@@ -36,7 +41,7 @@ def guess_empty_view(samples: list[Image], usual: Image, threshold: Image, scene
     return guess
 
 
-def _disowned_shade(ends: tuple[Image, Image], usual: Image, moved: Bools) -> Floats:
+def _disowned_shade(ends: list[Image], usual: Image, moved: Bools) -> Floats:
     """What to add to the median picture to rid it of the slopes that neither end has."""
     divergence = np.zeros(usual.shape, np.float32)
     for axis in (0, 1):
@@ -44,9 +49,8 @@ def _disowned_shade(ends: tuple[Image, Image], usual: Image, moved: Bools) -> Fl
             np.diff(each.astype(np.int16), axis=axis, append=each.take([-1], axis))
             for each in (usual, *ends)
         ]
-        divergence += np.diff(
-            moved * (median_picture(slopes) - slopes[0]), axis=axis, prepend=np.int16(0)
-        )
+        disowned = moved * (median_picture(slopes) - slopes[0])
+        divergence += np.diff(disowned, axis=axis, prepend=np.int16(0))
     return _solve_poisson(divergence)
 
 
@@ -59,33 +63,44 @@ def _solve_poisson(divergence: Floats) -> Floats:
     )
     # The small constant makes the solution fade over a tenth of the picture.
     spectrum = -cv2.dct(padded) / (down[:, None] + across + np.float32((10 / width) ** 2))
-    return cv2.idct(spectrum)[:height, :width]
+    return np.asarray(cv2.idct(spectrum)[:height, :width], np.float32)
 
 
-def _paint_out(
-    ghost: Blob, lifted: Floats, ends: tuple[Image, Image], guess: Image, scene: Box
-) -> None:
-    box = ghost.box.grown(8 + ghost.box.height // 4).within(scene)
-    region = ghost.mask_over(Box.around([box, ghost.box]))
-    if region.shape != (box.height, box.width):
-        box = Box.around([box, ghost.box])
-    shade, usual = lifted[box.slices], guess[box.slices]
-    strong = (region > 0) & (np.abs(shade) > 0.3 * np.percentile(np.abs(shade[region > 0]), 95))
-    hull = np.zeros_like(region)
+def _paired(ghosts: list[Blob], lifted: Floats) -> list[Blob]:
+    """A back that slides along itself keeps its outline, so a body may lift as two ends."""
+
+    def is_darker(ghost: Blob) -> bool:
+        return cv2.mean(lifted[ghost.box.slices], ghost.mask)[0] > 0
+
+    bodies: list[Blob] = []
+    for ghost in ghosts:
+        for index, body in enumerate(bodies):
+            columns, rows = ghost.box.gaps(body.box)
+            level = -rows > 0.6 * ghost.box.height and ghost.area_px > 0.15 * body.area_px
+            if level and columns < 2.5 * body.box.height and is_darker(ghost) == is_darker(body):
+                bodies[index] = joined([body, ghost])
+                break
+        else:
+            bodies.append(ghost)
+    return bodies
+
+
+def _paint_out(usual: Image, lifted: Floats, ends: list[Image]) -> None:
+    """Replaces what differs from its surroundings as the lifted shape does."""
+    sizes = np.abs(lifted)
+    strong = sizes > 0.3 * np.quantile(sizes[sizes > 0], 0.95)
+    hull = np.zeros_like(usual)
     cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(strong.astype(np.uint8))), (255,))
     outside = cv2.dilate(hull, square(7)) == 0
     if not outside.any():
         return
     around = filled_in(usual, outside)
     excess = around - cv2.blur(usual, (3, 3))
-    typical = np.median(excess[strong])
-    coat = (
-        excess * np.sign(typical) > max(0.5 * abs(typical), 2 * np.median(np.abs(excess[outside])))
-    ) & ~outside
-    mask = cv2.morphologyEx(closed(coat.astype(np.uint8), 3), cv2.MORPH_OPEN, square(3))
-    mask = cv2.dilate(mask, square(5)) > 0
-    best, best_cost = cv2.convertScaleAbs(around), np.full_like(around, 0.45 * abs(typical))
-    for candidate in (ends[0][box.slices], ends[1][box.slices]):
-        cost = cv2.dilate(np.abs(cv2.blur(candidate, (3, 3)) - around), square(3))
-        best, best_cost = np.where(cost < best_cost, candidate, best), np.minimum(cost, best_cost)
-    np.copyto(usual, best, where=mask)
+    typical = float(np.median(excess[strong]))
+    least = max(0.5 * abs(typical), 2 * float(np.median(np.abs(excess[outside]))))
+    coat = ((excess * np.sign(typical) > least) & ~outside).astype(np.uint8)
+    coat = cv2.dilate(cv2.morphologyEx(closed(coat, 3), cv2.MORPH_OPEN, square(3)), square(5))
+    ground, _ = uncovered(
+        ends, cv2.convertScaleAbs(around), np.full_like(usual, 0.45 * abs(typical))
+    )
+    np.copyto(usual, ground, where=coat > 0)

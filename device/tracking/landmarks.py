@@ -99,16 +99,13 @@ class Landmarks:
         common *= 1 + 10 * (1 - self.visible_share).clip(0)
         common[self.cut & (LEFT | RIGHT) > 0] *= 2
         common[self.merged] *= 4
-        doubt = common[:, None] * (1 + self.faintness[:, None] * _FAINT)
+        doubt = np.outer(common * (1 + self.faintness), np.ones(3))
         doubt[self.cut & BOTTOM > 0] *= (100, 6, 1)
         doubt[self.cut & TOP > 0] *= (1, 6, 100)
         return doubt
 
     @cached_property
     def is_in_cover(self) -> bool:
-        """Through stems, an animal shows as a ragged shape that changes size from frame to frame."""
+        """Through stems, an animal is a ragged shape whose size jumps from frame to frame."""
         unsteady = np.median(np.abs(self.growth[self.typical])) > 0.1
         return bool(unsteady and np.median(self.solidity[self.typical]) < 0.92)
-
-
-_FAINT = np.array([1.0, 3.0, 2.0])

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from device.frames import Frame
-from device.tracking.background import Summary, View
 from device.tracking.blobs import square
 from device.tracking.pictures import MAX_WORKING_PIXELS, reduced, to_levels
+from device.tracking.views import Summary, View
 from wildspeed.arrays import Floats, Image
 
 _MAX_PIXELS = 25_000

@@ -7,6 +7,7 @@ from device.tracking.blobs import Blob, square
 from wildspeed.arrays import Image
 
 # A stem sways about this far either way.
+
 _SWAY = np.ones((1, 9), np.uint8)
 
 
@@ -18,15 +19,12 @@ def sharpened(blob: Blob, levels: Image, empty: Image, threshold: Image, change:
     ]
     # An outline lies where the difference falls to half its height.
     nearby = np.minimum(cv2.dilate(difference, square(3)), int(contrast))
-    limit = np.maximum(nearby, threshold)
-    doubled = cv2.add(difference, difference)
-    plain = cv2.compare(doubled, limit, cv2.CMP_GT) & blob.mask
-    # Haze and dappled light are far fainter than the body. So can legs be, but they are narrow.
-    strong = plain & cv2.compare(difference, (0.2 * contrast,), cv2.CMP_GT)
+    # Haze and dappled light are far fainter than the body.
+    limit = np.maximum(np.maximum(nearby, int(0.4 * contrast)), threshold) >> 1
+    strong = cv2.compare(difference, limit, cv2.CMP_GT) & blob.mask
     size_px = cv2.countNonZero(strong) ** 0.5
     trunk = cv2.morphologyEx(strong, cv2.MORPH_OPEN, square(max(5, int(size_px / 6) | 1)))
-    narrow = cv2.compare(cv2.morphologyEx(doubled, cv2.MORPH_TOPHAT, _SWAY), limit, cv2.CMP_GT)
-    mask = trunk | ((strong | plain & narrow) & _novel(levels, empty, threshold))
+    mask = trunk | (strong & _novel(levels, empty, threshold))
     return mask if cv2.countNonZero(mask) > 0.05 * blob.area_px else blob.mask
 
 

@@ -18,7 +18,9 @@ _NOT_WILDLIFE = {
 }
 
 
-def trail_passage(trail: Trail, deployment: str, calibration: Calibration | None) -> Passage:
+def trail_passage(
+    trail: Trail, deployment: str, calibration: Calibration | None, fault: Status | None
+) -> Passage:
     """Not yet measured."""
     first = trail.glimpses[0]
     detections = [glimpse.detection for glimpse in trail.glimpses if glimpse.detection]
@@ -34,7 +36,7 @@ def trail_passage(trail: Trail, deployment: str, calibration: Calibration | None
         start_s=first.frame.time_s,
         end_s=first.frame.time_s + (trail.last.time_s - first.time_s),
         status=Status.NOT_MEASURED,
-        track=_track(trail, calibration),
+        track=_track(trail, calibration, fault),
         label=label,
         exclusion=_NOT_WILDLIFE.get(category) or _exclusion(label),
     )
@@ -65,7 +67,7 @@ def _commonest(labels: list[Label | None]) -> Label | None:
     return max(given, key=lambda label: (votes[label.species], label.confidence or 0), default=None)
 
 
-def _track(trail: Trail, calibration: Calibration | None) -> Track:
+def _track(trail: Trail, calibration: Calibration | None, fault: Status | None) -> Track:
     frames = [glimpse.frame for glimpse in trail.glimpses]
     files = {name: index for index, name in enumerate(dict.fromkeys(f.file for f in frames))}
     bursts = {burst: index for index, burst in enumerate(dict.fromkeys(f.burst for f in frames))}
@@ -103,7 +105,7 @@ def _track(trail: Trail, calibration: Calibration | None) -> Track:
         footing_se_px=round(footing.common_se_px, 2),
         infrared=bool(frames[0].infrared),
         realignment=trail.alignment.realignment,
-        fault=Status.CAMERA_MOVED if trail.alignment.moved else None,
+        fault=Status.CAMERA_MOVED if trail.alignment.moved else fault,
     )
 
 

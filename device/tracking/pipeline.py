@@ -1,21 +1,21 @@
 """The one path from frames to passages, for cards, videos and live cameras alike."""
 
-from dataclasses import replace
-
 from calibration.knock import Alignment, KnockWatch
 from calibration.measure import measure
 from calibration.model import Calibration
 from device.frames import Frame
-from device.tracking.background import View, build_background
+from device.tracking.background import build_background
 from device.tracking.foreground import Foreground
+from device.tracking.jury import Jury
 from device.tracking.lookout import Lookout
 from device.tracking.passages import trail_passage, unseen_passage
 from device.tracking.pictures import Picture, to_grey
 from device.tracking.stretches import MAX_GAP_S, Stretch, Stretches
 from device.tracking.tracker import Tracker
 from device.tracking.trails import Trail
-from device.tracking.verdict import Jury, is_credible
-from wildspeed.records import Passage
+from device.tracking.verdict import is_credible
+from device.tracking.views import View
+from wildspeed.records import Passage, Status
 
 # Frames stop arriving for this long before those that are held back are dealt with.
 _LULL_S = 3.0
@@ -103,7 +103,7 @@ class Pipeline:
         occupied = [t.last.silhouette.box for t in self._tracker.trails if is_credible(t)]
         occupied += [box for picture in stretch.pictures for box, _ in picture.detections()]
         background = build_background(stretch.summary, others, occupied)
-        self._stretches.keep(replace(stretch.summary.view, levels=background.levels), stretch.event)
+        self._stretches.keep(stretch.summary.view.cleared(background.levels), stretch.event)
         first, self._followed = stretch.pictures[0], stretch.pictures[-1]
         is_new_event, self._event = stretch.event != self._event, stretch.event
         if first.frame.time_lapse:
@@ -119,25 +119,26 @@ class Pipeline:
         for picture in stretch.pictures:
             self._jury.note(picture)
             self._foreground = Foreground(picture, background, self._foreground)
-            animals += self._jury.judge(self._tracker.update(self._foreground, self._alignment))
+            ended = self._tracker.update(self._foreground, self._alignment)
+            animals += self._jury.judge(ended, self._tracker.trails)
         return self._measured(animals)
 
     def _end_event(self) -> list[Passage]:
-        animals = self._jury.judge(self._tracker.end_all())
+        animals = self._jury.judge(self._tracker.end_all(), [])
         jury, self._jury, self._foreground = self._jury, Jury(), None
-        if animals or jury.found_any or not jury.labelled:
+        if jury.accepted or not jury.labelled:
             return self._measured(animals)
         if jury.best_rejected:
-            return self._measured([jury.best_rejected])
+            return self._measured([jury.best_rejected], Status.POOR_TRACK)
         first, last = jury.labelled
         return [unseen_passage(first.frame, max(last.time_s - first.time_s, 0), self._deployment)]
 
-    def _measured(self, trails: list[Trail]) -> list[Passage]:
+    def _measured(self, trails: list[Trail], fault: Status | None = None) -> list[Passage]:
         passages = []
         for trail in trails:
             size_px = trail.last.frame.full_size_px
             calibration = self._calibration and self._calibration.for_size(size_px)
             passages.append(
-                measure(trail_passage(trail, self._deployment, calibration), calibration)
+                measure(trail_passage(trail, self._deployment, calibration, fault), calibration)
             )
         return passages

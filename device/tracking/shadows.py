@@ -59,7 +59,7 @@ class Texture:
         )
 
     def _shadow_rows(self, dark: Image) -> tuple[int, int] | None:
-        """The first and middle rows of a band at the bottom whose dark pixels keep their texture."""
+        """The first and middle rows of a low band whose dark pixels keep their texture."""
         if dark.shape[1] < 3 * _STEP_PX or cv2.countNonZero(dark) < 10:
             return None
         seen, ground = (

@@ -10,6 +10,7 @@ from device.tracking.boxes import Box
 from wildspeed.arrays import Image
 
 # The sides at which the frame can cut a silhouette, as bits.
+
 LEFT, TOP, RIGHT, BOTTOM = 1, 2, 4, 8
 
 
@@ -20,9 +21,11 @@ class Looks(NamedTuple):
     faintness: float  # as of its blob
     # 1 if it is all lighter or all darker than the ground; 0 if light was only moved about.
     evenness: float
+    # The share of its box that it fills, which is small for a tangle of stems.
+    fill: float
     # Near 1 if the ground's texture shows through it, as through a patch of sun or shade.
     sheerness: float
-    # How much of its change is new since the last frame.
+    # How much of its change is new since a moment ago.
     stir: float
 
 

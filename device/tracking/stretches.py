@@ -8,8 +8,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from device.tracking.background import Summary, View
+from device.tracking.background import VIEWS_FOR_CONSENSUS
 from device.tracking.pictures import Picture, halved
+from device.tracking.views import Summary, View
 from wildspeed.arrays import Floats, Image
 
 # Frames further apart than this never show one passage.
@@ -19,7 +20,6 @@ MAX_HELD_STRETCHES = 8
 KEPT_VIEWS = 10
 _STRETCH_FRAMES = 30
 _STRETCH_S = 2.5
-_WANTED_VIEWS = 3
 _MIN_LIKENESS = 0.3
 
 
@@ -103,7 +103,7 @@ class Stretches:
         """The stretches that need wait no longer, each with the views most like it."""
         while self._held and not self._held[0].is_open:
             others = self._others(self._held[0])
-            enough = len(others) >= _WANTED_VIEWS or (
+            enough = len(others) >= VIEWS_FOR_CONSENSUS or (
                 others and others[0].is_empty and others[0].event == self._held[0].event
             )
             if not (enough or flush or self._is_full()):
@@ -155,6 +155,6 @@ def _same_event(last: Picture, picture: Picture) -> bool:
 
 def _pattern(levels: Image) -> Floats:
     """The view's detail as a unit vector. It is clipped, so that no one object dominates."""
-    small = halved(levels[len(levels) // 8 : -len(levels) // 8], 3).astype(np.float32)
+    small = halved(levels[len(levels) // 8 : len(levels) * 7 // 8 + 1], 3).astype(np.float32)
     detail = np.clip(small - cv2.blur(small, (7, 7)), -2, 2)
     return np.asarray(detail / (np.linalg.norm(detail) + 1e-6))

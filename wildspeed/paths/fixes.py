@@ -8,7 +8,7 @@ from wildspeed.arrays import Floats, Ints
 from wildspeed.records import Timing
 
 # Frames closer than this add precision, but no detail that a one-second path could use.
-POOLING_S = 0.2
+POOLING_S = 0.3
 # Half of a position's error variance lasts about this long: a stride, or a tuft of grass passing.
 # So thirty frames a second are not taken for thirty independent looks.
 LASTING_SHARE = 0.5

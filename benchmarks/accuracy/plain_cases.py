@@ -1,0 +1,138 @@
+"""Cases from the second renderer, so that nothing is fitted to the look of the first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.accuracy.plain_scenes import Animal, Scene
+from benchmarks.accuracy.scoring import Outcome, Result, summarise
+from device.frames import Frame
+from wildspeed.records import Passage, Status
+
+VISITS = 6
+VISIT_SPACING_S = 1000.0
+
+
+def _scene(seed: int) -> Scene:
+    rng = np.random.default_rng([seed, 20])
+    height_m, night = rng.uniform(0.6, 1.2), seed % 2 == 1
+    return Scene(
+        size_px=(640, 480) if seed % 3 else (512, 384),
+        height_m=height_m,
+        tilt_deg=np.degrees(np.arctan(height_m / 5)) + rng.uniform(-2, 3),
+        hfov_deg=rng.uniform(40, 55),
+        night=night,
+        sun=None if night else tuple(rng.normal(0, 0.6, 2)),
+        texture=rng.uniform(0.05, 0.25),
+        wind_px=rng.choice([0, 2, 5]),
+        gain_se=rng.uniform(0.01, 0.08),
+        noise=rng.uniform(1.5, 4),
+        seed=seed,
+    )
+
+
+def _animal(rng: np.random.Generator, scene: Scene, start_s: float) -> Animal:
+    ahead_m = rng.uniform(2.5, 8)
+    heading_deg = rng.choice([90, 270]) + rng.normal(0, 40)
+    half_view_m = ahead_m * np.tan(np.radians(scene.hfov_deg / 2))
+    return Animal(
+        start_m=(half_view_m * rng.uniform(0, 0.8) * np.sign(heading_deg - 180), ahead_m),
+        heading_deg=heading_deg,
+        speed_m_s=np.exp(rng.uniform(np.log(0.1), np.log(1.3))),
+        length_m=rng.uniform(0.3, 0.9),
+        shade=rng.choice([0.55, 1.5, 2, 2.5] if scene.night else [0.35, 0.6, 1.5, 1.9]),
+        start_s=start_s,
+        turn_deg_s=rng.normal(0, 6),
+        leg_share=rng.uniform(0.15, 0.45),
+    )
+
+
+def _visits(seed: int) -> Iterator[tuple[Scene, list[Frame]]]:
+    """One burst of 3 to 10 frames for each animal, which is in view from the first."""
+    rng, site = np.random.default_rng([seed, 21]), _scene(seed)
+    for number in range(VISITS):
+        animal = _animal(rng, site, number * VISIT_SPACING_S)
+        times_s = animal.start_s + np.arange(rng.choice([3, 5, 10, 10])) / rng.uniform(1.5, 2)
+        scene = replace(site, animals=[animal])
+        yield scene, list(scene.frames(times_s, number))
+
+
+def one_burst_each(seeds: range, _cards: Path) -> Result:
+    outcomes = []
+    for seed in seeds:
+        visits = list(_visits(seed))
+        passages = visits[0][0].passages(frame for _, frames in visits for frame in frames)
+        outcomes += [each for visit in visits for each in _outcomes(*visit, passages)]
+    return summarise(outcomes), outcomes
+
+
+def each_burst_alone(seeds: range, _cards: Path) -> Result:
+    """No other burst shows the ground behind the animal."""
+    visits = (visit for seed in seeds for visit in _visits(seed))
+    outcomes = [
+        each
+        for scene, frames in visits
+        for each in _outcomes(scene, frames, scene.passages(frames))
+    ]
+    return summarise(outcomes), outcomes
+
+
+def pairs(seeds: range, _cards: Path) -> Result:
+    """Two animals that cross or go in file, at 2 or 5 fps, some passing behind a trunk."""
+    outcomes = []
+    for seed in range(3 * seeds.start, 3 * seeds.stop):
+        rng, site = np.random.default_rng([seed, 22]), _scene(seed)
+        first, second = (_animal(rng, site, 0.0) for _ in range(2))
+        first = replace(first, start_m=(-1.1, 4.2), heading_deg=90, speed_m_s=rng.uniform(0.3, 0.7))
+        if seed % 3:
+            second = replace(
+                second, start_m=(1.2, 5.0), heading_deg=270, speed_m_s=rng.uniform(0.3, 0.7)
+            )
+        else:
+            second = replace(first, start_m=(-1.1 - 2.2 * first.length_m, 4.3))
+        scene = replace(site, animals=[first, second])
+        frames = list(scene.frames(np.arange(0, 5, rng.choice([0.5, 0.2]))))
+        for frame in frames if seed % 4 == 0 else ():
+            frame.grey[:, 330:355] = frames[0].grey[:, :25]
+        outcomes += _outcomes(scene, frames, scene.passages(frames))
+    return summarise(outcomes), outcomes
+
+
+def _outcomes(scene: Scene, frames: list[Frame], passages: list[Passage]) -> Iterator[Outcome]:
+    during = [each for each in passages if frames[0].time_s <= each.start_s <= frames[-1].time_s]
+    for animal in scene.animals:
+        feet_px = scene.calibration.project([animal.place(frame.time_s)[0] for frame in frames])
+        in_view = int(((feet_px > 0) & (feet_px < scene.size_px)).all(axis=1).sum())
+        own = [each for each in during if _followed(scene, each) is animal]
+        outcome = Outcome(
+            f"plain-{scene.seed}",
+            frames[0].file,
+            len(own),
+            true_speed_m_s=animal.speed_m_s,
+            frames_in_view=in_view,
+        )
+        if own:
+            best = max(own, key=lambda each: (each.status == Status.OK, len(each.track.positions)))
+            outcome = replace(
+                outcome, status=best.status, frames_tracked=min(len(best.track.positions), in_view)
+            )
+            if best.status == Status.OK:
+                outcome = replace(
+                    outcome,
+                    speed_m_s=best.measurement.speed_m_s,
+                    speed_se_m_s=best.measurement.speed_se_m_s,
+                )
+        yield outcome
+
+
+def _followed(scene: Scene, passage: Passage) -> Animal:
+    positions = passage.track.positions
+    pixels = np.array([(position.u, position.v) for position in positions])
+
+    def gap_px(animal: Animal) -> float:
+        true_m = [animal.place(passage.start_s + position.offset_s)[0] for position in positions]
+        return np.median(np.linalg.norm(scene.calibration.project(true_m) - pixels, axis=1))
+
+    return min(scene.animals, key=gap_px)

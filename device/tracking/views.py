@@ -1,0 +1,47 @@
+"""What a stretch of frames usually shows."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import cv2
+import numpy as np
+
+from device.tracking.boxes import Box
+from device.tracking.comparison import relit
+from device.tracking.pictures import median_picture, scene_box
+from wildspeed.arrays import Image
+
+MAX_SAMPLES = 7
+
+
+@dataclass(frozen=True)
+class View:
+    levels: Image
+    # How far each pixel's neighbourhood ranged. One frame alone cannot tell.
+    sway: Image | None
+    infrared: bool | None
+    # A lone frame as it was before anything was cleared from it.
+    uncleared: Image | None = None
+
+    def cleared(self, levels: Image) -> "View":
+        return replace(self, levels=levels, uncleared=self.levels if self.sway is None else None)
+
+
+@dataclass(frozen=True)
+class Summary:
+    view: View
+    samples: list[Image]  # under one lighting, in time order
+    scene: Box
+
+    @classmethod
+    def of(cls, pictures: list[Image], infrared: bool | None) -> "Summary":
+        chosen = np.linspace(0, len(pictures) - 1, min(len(pictures), MAX_SAMPLES)).round()
+        samples = [pictures[int(index)] for index in chosen]
+        middle = samples[len(samples) // 2]
+        scene = scene_box(middle)
+        if len(samples) == 1:
+            return cls(View(middle, None, infrared), samples, scene)
+        samples = [each if each is middle else relit(each, middle, scene) for each in samples]
+        usual = median_picture(samples) if len(samples) > 2 else middle
+        sway = cv2.blur(reduce(np.maximum, samples) - reduce(np.minimum, samples), (5, 5))
+        return cls(View(usual, sway, infrared), samples, scene)

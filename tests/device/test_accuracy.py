@@ -1,0 +1,43 @@
+"""The quick part of `python -m benchmarks.accuracy`, on seeds that nothing was tuned to."""
+
+import numpy as np
+
+from benchmarks.accuracy import real_footage
+from benchmarks.accuracy.scenes import crossings, random_site, trail_camera, wind_and_light
+from benchmarks.accuracy.scoring import score, summarise
+
+
+def test_rendered_cards_with_whole_second_stamps(tmp_path):
+    scenes = [
+        crossings(f"card-{seed}", random_site(seed, 640), trail_camera(seed), 8, longest_s=6)
+        for seed in (900, 901, 903)
+    ]
+    figures = summarise([outcome for scene in scenes for outcome in score(scene, tmp_path)])
+    assert figures["median error"] <= 0.05
+    assert abs(figures["mean bias"]) <= 0.05
+    assert figures["passages measured"] >= 0.9
+    assert figures["frames tracked"] >= 0.9
+    assert figures["intervals that cover"] >= 0.8
+    assert figures["animals split"] <= 0.05
+
+
+def test_wind_and_light_yield_no_encounter(tmp_path):
+    scene = wind_and_light("wind", random_site(904, 640), trail_camera(1), 8)
+    assert [outcome.passages for outcome in score(scene, tmp_path)] == [0] * 8
+
+
+def test_pets_walkers_against_their_labels(shared_data):
+    errors, covered = real_footage.pets_scores(shared_data)
+    assert np.median(np.abs(errors)) <= 0.05
+    assert covered >= 0.7
+
+
+def test_london_positions_against_the_surveys_own(shared_data):
+    gaps_px = real_footage.london_gaps_px(shared_data, "S03a")
+    assert np.mean(gaps_px <= real_footage.NEAR_PX) >= 0.8
+
+
+def test_bursts_and_videos_of_many_makes(shared_data):
+    clips = real_footage.passages_by_clip(shared_data)
+    assert [name for name, found in clips.items() if bool(found) == ("empty" in name)] == []
+    assert np.median(real_footage.toguard_gaps(shared_data, clips)) <= 0.25

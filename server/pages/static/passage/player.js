@@ -137,6 +137,8 @@ export class Player {
       );
     this.#onFrame(shape);
     this.stage.showPicture(frame.picture ?? passage.thumbnail);
+    const isOwn = frame.picture || frame.offset_s === passage.thumbnail_offset_s;
+    byId("stage").classList.toggle("borrowed", !isOwn);
     this.stage.draw(
       this.#trail,
       position?.box && svg("rect", { x, y, width, height, class: "box" }),

@@ -28,7 +28,9 @@ MAX_RUNS = 100_000
 _TURNS = 2**13
 _LENGTHS = 2**16
 _FIXES_AT_ONCE = 2**15
-_COMPASS = np.exp(1j * SECTOR_RAD * np.arange(DIRECTIONS))
+# From west round to west again, as angles run.
+_COMPASS = -np.exp(1j * SECTOR_RAD * np.arange(DIRECTIONS + 1))
+_COMPASS_EDGES_RAD = SECTOR_RAD * (np.arange(DIRECTIONS) + 0.5) - np.pi
 
 
 def simulate(
@@ -170,11 +172,11 @@ class _Walkers:
         hours = hour_of_day(walk.start_s + walk.utc_offset_s + walk.interval_s * numbers)
         period = np.isin(hours, walk.inactive.hours if walk.inactive else ())[:, np.newaxis]
         self.steps_taken += steps
-        turn, length = np.divmod(
-            self._rng.integers(_TURNS * _LENGTHS, size=(steps, len(self._place))), _LENGTHS
+        turn, length = self._rng.integers(
+            _LENGTHS, size=(2, steps, len(self._place)), dtype=np.uint16
         )
-        lengths_m = self._lengths_m.take(length + _LENGTHS * period).astype(complex)
-        return (turn + _TURNS * period) * self._states, lengths_m
+        first_choice = (turn // (_LENGTHS // _TURNS) + _TURNS * period) * self._states
+        return first_choice, self._lengths_m.take(length + _LENGTHS * period).astype(complex)
 
     def _follow(self, choices: Ints, moves: Points) -> Points:
         """Turns each step's length in `moves` into the place after it."""
@@ -186,7 +188,8 @@ class _Walkers:
         distance = np.zeros_like(place)
         distance_m = distance.real
         for choice, move in zip(choices, moves, strict=True):
-            np.abs(place, distance_m)
+            if by_class or not on_grid:
+                np.abs(place, distance_m)
             if by_class:
                 choice += radii_m.searchsorted(distance_m)
             if by_rest:
@@ -204,5 +207,5 @@ class _Walkers:
 
 
 def _nearest_compass(place: Points) -> Points:
-    sectors: Ints = np.rint(np.arctan2(place.imag, place.real) / SECTOR_RAD).astype(np.intp)
-    return np.asarray(_COMPASS[sectors])
+    nearest: Points = _COMPASS[_COMPASS_EDGES_RAD.searchsorted(np.arctan2(place.imag, place.real))]
+    return nearest

@@ -193,7 +193,8 @@ def _positions(table: Table, crs: str | None) -> _Positions:
             f"{table.path} has no columns named {wanted}. Its header has "
             f"{', '.join(table.columns[:30])}. Add or rename the columns."
         )
-    return max(found, key=lambda positions: positions.filled)
+    most = max(positions.filled for positions in found)
+    return next(positions for positions in found if positions.filled >= most / 2)
 
 
 def _pair(table: Table, names: tuple[str, str], crs: str | None) -> _Positions:

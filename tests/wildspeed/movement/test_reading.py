@@ -57,6 +57,13 @@ def test_a_track_goes_to_a_dataframe_and_back():
     assert again.xy_m == pytest.approx(track.xy_m, abs=1e-3)
 
 
+def test_degrees_are_preferred_unless_most_are_missing(tmp_path):
+    for blanks, in_metres in [(1, False), (4, True)]:
+        rows = [f"a,{600 * i},{500 + 50 * i},900,{'' if i < blanks else 5},52" for i in range(5)]
+        track = read_tracks(table(tmp_path, "id,time,x,y,lon,lat", *rows))["a"]
+        assert (track.projection is None) == in_metres
+
+
 def test_a_reference_system_puts_metres_on_the_globe(tmp_path):
     path = write_tracks(tmp_path / "t.csv", {"a": np.add(FIXES, (500_000, 0))})
     track = read_tracks(path, crs="EPSG:32631")["a"]

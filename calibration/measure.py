@@ -15,7 +15,7 @@ from wildspeed.paths import SmoothPath, fit_path, likely_reaction, turning_angle
 from wildspeed.records import Measurement, Passage, Sighting, Status, Timing, Track
 
 # A position says too little once its pixel error, or the calibration's, is this share of its range.
-MAX_POSITION_RELATIVE_SE = 0.2
+MAX_POSITION_RELATIVE_SE = 0.15
 MAX_CALIBRATION_RELATIVE_SE = 0.5
 # Nor does a path whose scale, where it lies, is this uncertain.
 MAX_SCALE_RELATIVE_SE = 0.45

@@ -17,11 +17,9 @@ from device.tracking.ghosts import outline_share
 from device.tracking.guess import guess_empty_view
 from device.tracking.patches import uncovered
 from device.tracking.pictures import median_picture
-from device.tracking.views import Summary, View
+from device.tracking.views import OtherViews, Summary, View
 from wildspeed.arrays import Image
 
-# So many other views outvote an animal in any one of them.
-VIEWS_FOR_CONSENSUS = 3
 # Once found, a blob is followed down to this share of the threshold.
 _FAINT_SHARE = 0.65
 
@@ -43,7 +41,7 @@ class _Guide:
     threshold: Image
 
 
-def build_background(own: Summary, others: list[View], occupied: list[Box]) -> Background:
+def build_background(own: Summary, others: OtherViews, occupied: list[Box]) -> Background:
     """`occupied` are the places where animals are known to be, though they may not move."""
     usual = own.view.levels
     noise = comparison.noise_cells(list(pairwise(own.samples)) or [(usual, usual)])
@@ -65,20 +63,21 @@ def build_background(own: Summary, others: list[View], occupied: list[Box]) -> B
     return Background(levels, faint, np.maximum(threshold, wind), own.scene)
 
 
-def _guide(own: Summary, others: list[View], noise: Image) -> _Guide:
+def _guide(own: Summary, others: OtherViews, noise: Image) -> _Guide:
     usual = own.view.levels
-    if not others:
+    if not others.guides:
         threshold = comparison.threshold(noise, usual)
         return _Guide(guess_empty_view(own.samples, usual, threshold, own.scene), threshold)
-    views = others[: VIEWS_FOR_CONSENSUS if len(others) >= VIEWS_FOR_CONSENSUS else 1]
-    empty = median_picture([comparison.relit(view.levels, usual, own.scene) for view in views])
+    empty = median_picture(
+        [comparison.relit(view.levels, usual, own.scene) for view in others.guides]
+    )
     staleness = comparison.noise_cells([(empty, usual)])
     return _Guide(empty, comparison.threshold(np.maximum(noise, staleness), usual))
 
 
-def _wind(own: View, others: list[View]) -> Image:
+def _wind(own: View, others: OtherViews) -> Image:
     """What sways in other stretches as well as in this one is a plant."""
-    elsewhen = [view.sway for view in others if view.sway is not None]
+    elsewhen = [view.sway for view in others.every if view.sway is not None]
     if own.sway is None or len(elsewhen) < 2:
         return np.zeros_like(own.levels)
     return np.asarray(np.minimum(own.sway, cv2.dilate(median_picture(elsewhen), square(3))))
@@ -87,7 +86,7 @@ def _wind(own: View, others: list[View]) -> Image:
 def _without_strands(blob: Blob) -> Blob | None:
     """The thick part and the legs near it, without the web that shifted stems add."""
     side_px = max(7, int(0.15 * blob.area_px**0.5)) | 1
-    thick = cv2.erode(blob.mask, square(side_px), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    thick = blob.thick_part(side_px)
     if not (thick_px := cv2.countNonZero(thick)):
         return None
     mask = blob.mask & cv2.dilate(thick, square(side_px + 2 * int(0.8 * thick_px**0.5) + 4))
@@ -95,18 +94,18 @@ def _without_strands(blob: Blob) -> Blob | None:
 
 
 def _is_animal(
-    blob: Blob, own: View, guide: _Guide, stirred: Image, occupied: list[Box], others: list[View]
+    blob: Blob, own: View, guide: _Guide, stirred: Image, occupied: list[Box], others: OtherViews
 ) -> bool:
     """Is this in the stretch's median and alive, rather than gone from it or merely new?"""
     share = outline_share(blob, own.levels, guide.levels)
     is_occupied = any(max(blob.box.share_in(box), box.share_in(blob.box)) > 0.5 for box in occupied)
     if own.sway is None:
-        is_still = any(_stood_there(blob, own, guide, other) for other in others)
+        is_still = any(_stood_there(blob, own, guide, other) for other in others.every)
     else:
-        is_still = cv2.countNonZero(stirred[blob.box.slices] & blob.mask) < 0.05 * blob.area_px
+        is_still = cv2.mean(stirred[blob.box.slices], blob.mask)[0] < 0.05 * 255
     if is_still:
         return is_occupied and share > 0.6
-    return share > (0.25 if is_occupied or len(others) >= VIEWS_FOR_CONSENSUS else 0.5)
+    return share > (0.25 if is_occupied or len(others.guides) > 1 else 0.5)
 
 
 def _stood_there(blob: Blob, own: View, guide: _Guide, other: View) -> bool:

@@ -33,6 +33,12 @@ class Blob:
             max(_PLAIN_STRENGTH - self.strength, 0.0) / (_PLAIN_STRENGTH - _FAINT_STRENGTH), 1.0
         )
 
+    def thick_part(self, side_px: int) -> Image:
+        """The centres of the squares of this side that fit in it."""
+        return cv2.erode(
+            self.mask, square(side_px), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+        )
+
     def within(self, box: Box) -> "Blob | None":
         part = self.box.within(box)
         mask = self.mask[part.shifted(-self.box.left, -self.box.top).slices]
@@ -100,6 +106,16 @@ def grouped(blobs: list[Blob]) -> list[Blob]:
         else:
             groups.append(blob)
     return groups
+
+
+def stand_side_by_side(larger: Blob, smaller: Blob) -> bool:
+    """Two animals that came as one, rather than the two ends of one behind a stem."""
+    one, other = larger.box, smaller.box
+    if smaller.area_px < 0.4 * larger.area_px or other.height < 0.7 * one.height:
+        return False
+    upright = min(one.height / one.width, other.height / other.width) > 1.6
+    abreast = Box.around([one, other]).width > 0.7 * one.height
+    return (upright and abreast) or one.gaps(other)[0] > one.height
 
 
 def _is_piece_of(piece: Blob, body: Blob) -> bool:

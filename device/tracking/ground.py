@@ -6,6 +6,7 @@ can be learnt from the whole trail. Each landmark then gives its own ground poin
 are combined by how well they agree.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,7 +98,7 @@ def _common_se_px(marks: Landmarks, stance: Stance, v: Floats) -> float:
     foot_gaps_px = marks.rows_v[:, 0] - stance.rows_v[:, 0] - (v - stance.foot_v)
     scatter_px = np.quantile(np.abs(foot_gaps_px[marks.typical]), 0.75)
     unseen_px = np.median((marks.height_px * (0.025 + 0.08 * marks.faintness))[marks.typical])
-    return float(np.linalg.norm([0.7 * scatter_px, unseen_px, 0.3 * marks.pixel_px]))
+    return math.hypot(0.7 * scatter_px, unseen_px, 0.3 * marks.pixel_px)
 
 
 def _flags(marks: Landmarks, misfit: Floats) -> Ints:

@@ -53,7 +53,7 @@ def share_out(
 
     for index, (trail, reach) in enumerate(zip(trails, reaches, strict=True)):
         left_over = np.full((canvas.height, canvas.width), _EMPTY_SCORE, np.float32)
-        likeness = _LIKENESS[cv2.absdiff(levels[group.slices], (trail.usual_shade,))]
+        likeness = _LIKENESS[cv2.convertScaleAbs(levels[group.slices], beta=-trail.usual_shade)]
         np.copyto(left_over[on_canvas(group)], likeness, where=mask > 0)
         for other, place in zip(trails, places, strict=True):
             if other is not trail:
@@ -62,8 +62,8 @@ def share_out(
         search = left_over[on_canvas(places[index].grown(reach))]
         cover = cv2.matchTemplate(search, trail.mask.astype(np.float32), cv2.TM_CCORR)
         strays = (np.arange(-reach, reach + 1, dtype=np.float32) / reach) ** 2
-        cover -= 0.15 * 255 * trail.typical.area_px * (strays + 2 * strays[:, None])
-        column, row = cv2.minMaxLoc(cover)[3]
+        penalty = 0.15 * 255 * trail.typical.area_px * (strays + 2 * strays[:, None])
+        column, row = cv2.minMaxLoc(cover - penalty)[3]
         places[index] = places[index].shifted(column - reach, row - reach)
     return [_moved(trail, place) for trail, place in zip(trails, places, strict=True)]
 

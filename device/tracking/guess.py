@@ -97,9 +97,14 @@ def _paint_out(usual: Image, lifted: Floats, ends: list[Image]) -> None:
     around = filled_in(usual, outside)
     excess = around - cv2.blur(usual, (3, 3))
     typical = float(np.median(excess[strong]))
-    least = max(0.5 * abs(typical), 2 * float(np.median(np.abs(excess[outside]))))
+    clutter = float(np.median(np.abs(excess[outside])))
+    # Swaying plants lift a little too, but that does not account for how they stand out.
+    if abs(typical) < 5 * clutter and np.median(lifted[strong]) * typical < 0.3 * typical**2:
+        return
+    least = max(0.5 * abs(typical), 2 * clutter)
     coat = ((excess * np.sign(typical) > least) & ~outside).astype(np.uint8)
-    coat = cv2.dilate(cv2.morphologyEx(closed(coat, 3), cv2.MORPH_OPEN, square(3)), square(5))
+    coat = cv2.morphologyEx(closed(coat, 3), cv2.MORPH_OPEN, square(3))
+    coat = cv2.dilate(coat, square(5))
     ground, _ = uncovered(
         ends, cv2.convertScaleAbs(around), np.full_like(usual, 0.45 * abs(typical))
     )

@@ -20,6 +20,7 @@ class Landmarks:
     rows_v: Floats  # of foot, core and back
     faintness: Floats
     solidity: Floats
+    box_fill: Floats
     cut: Ints
     merged: Bools
     pixel_px: float  # the side of a working pixel
@@ -37,7 +38,8 @@ class Landmarks:
             size_px=columns[:, 3],
             rows_v=down * np.array([(s.foot_v, s.core_v, s.back_v) for s in seen]),
             faintness=np.array([s.looks.faintness for s in seen]),
-            solidity=np.array([s.solidity for s in seen]),
+            solidity=np.array([s.looks.solidity for s in seen]),
+            box_fill=np.array([s.area_px / s.box.area for s in seen]),
             cut=np.array([s.cut for s in seen]),
             merged=np.array([glimpse.merged for glimpse in trail.glimpses]),
             pixel_px=float(down),
@@ -88,8 +90,15 @@ class Landmarks:
 
     @cached_property
     def growth(self) -> Floats:
-        """The log of each size over the usual size."""
-        return np.asarray(np.log(self.size_px / self.usual(self.size_px, 15)))
+        """The log of each size over the usual size, apart from a steady approach or retreat."""
+        sizes, times_s = np.log(self.size_px), self.times_s - self.times_s[0]
+        half = int(self.typical.sum()) // 2
+        if half and self.typical.sum() > 2:
+            grown, taken_s = (
+                each[self.typical][half:] - each[self.typical][:-half] for each in (sizes, times_s)
+            )
+            sizes -= np.median(grown / taken_s.clip(0.1)).clip(-0.4, 0.4) * times_s
+        return np.asarray(sizes - self.usual(sizes, 15))
 
     @cached_property
     def doubt(self) -> Floats:
@@ -106,6 +115,5 @@ class Landmarks:
 
     @cached_property
     def is_in_cover(self) -> bool:
-        """Through stems, an animal is a ragged shape whose size jumps from frame to frame."""
-        unsteady = np.median(np.abs(self.growth[self.typical])) > 0.1
-        return bool(unsteady and np.median(self.solidity[self.typical]) < 0.92)
+        """Through stems an animal is a ragged shape, strewn about with the stems that it moves."""
+        return bool(np.median(self.box_fill) < 0.29 and np.median(self.solidity) < 0.9)

@@ -2,7 +2,7 @@
 
 import math
 
-from device.tracking.blobs import Blob, joined
+from device.tracking.blobs import Blob, joined, stand_side_by_side
 from device.tracking.groups import are_two
 from device.tracking.silhouettes import Silhouette
 from device.tracking.trails import Trail
@@ -23,28 +23,11 @@ def rejoined(blobs: list[Blob], trails: list[Trail]) -> list[Blob]:
             others.append(blob)
         elif (body := bodies.get(holders[0])) is None:
             bodies[holders[0]] = blob
-        elif _stand_side_by_side(body, blob):
+        elif stand_side_by_side(body, blob):
             others.append(blob)
         else:
             bodies[holders[0]] = joined([body, blob])
     return sorted([*bodies.values(), *others], key=lambda blob: -blob.area_px)
-
-
-def _stand_side_by_side(larger: Blob, smaller: Blob) -> bool:
-    """Two animals that came as one, rather than the two ends of one behind a stem."""
-    one, other = larger.box, smaller.box
-    width_px = max(one.right, other.right) - min(one.left, other.left)
-    return (
-        smaller.area_px > 0.4 * larger.area_px
-        and other.height > 0.7 * one.height
-        and (
-            one.gaps(other)[0] > one.height
-            or (
-                min(one.height / one.width, other.height / other.width) > 1.3
-                and width_px > 0.7 * one.height
-            )
-        )
-    )
 
 
 def assign(
@@ -116,7 +99,10 @@ def _cost(trail: Trail, found: Silhouette, time_s: float) -> float:
     return (
         (miss_px / spread_px) ** 2
         + (growth / growth_spread) ** 2
-        + min(((found.looks.shade - trail.usual_shade) / (15 + 15 * elapsed_s)) ** 2, 4)
+        + min(
+            ((found.looks.shade - trail.usual_shade) / (15 + 15 * elapsed_s)) ** 2,
+            3 if partial or count < 8 else 9,
+        )
         + math.log(spread_px / size_px / 0.4)
         + 1.5 / count
         + min(trail.missed_frames - 1, 2) * 0.7

@@ -14,7 +14,7 @@ from device.tracking.stretches import MAX_GAP_S, Stretch, Stretches
 from device.tracking.tracker import Tracker
 from device.tracking.trails import Trail
 from device.tracking.verdict import is_credible
-from device.tracking.views import View
+from device.tracking.views import OtherViews
 from wildspeed.records import Passage, Status
 
 # Frames stop arriving for this long before those that are held back are dealt with.
@@ -99,7 +99,7 @@ class Pipeline:
             passages += self._follow(stretch, others)
         return passages
 
-    def _follow(self, stretch: Stretch, others: list[View]) -> list[Passage]:
+    def _follow(self, stretch: Stretch, others: OtherViews) -> list[Passage]:
         occupied = [t.last.silhouette.box for t in self._tracker.trails if is_credible(t)]
         occupied += [box for picture in stretch.pictures for box, _ in picture.detections()]
         background = build_background(stretch.summary, others, occupied)

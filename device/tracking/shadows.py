@@ -34,7 +34,7 @@ class Texture:
         """How well the texture within a mask correlates with the ground's."""
         if not self._seen.size:
             return 0.0
-        inner = mask[:, _STEP_PX:] & mask[:, :-_STEP_PX]
+        inner = cv2.bitwise_and(mask[:, _STEP_PX:], mask[:, :-_STEP_PX])
         seen, ground = (cv2.norm(each, cv2.NORM_L2, inner) for each in (self._seen, self._ground))
         gap = cv2.norm(self._seen, self._ground, cv2.NORM_L2, inner)
         return (seen**2 + ground**2 - gap**2) / (2 * seen * ground + 1)

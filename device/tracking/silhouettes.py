@@ -21,8 +21,8 @@ class Looks(NamedTuple):
     faintness: float  # as of its blob
     # 1 if it is all lighter or all darker than the ground; 0 if light was only moved about.
     evenness: float
-    # The share of its box that it fills, which is small for a tangle of stems.
-    fill: float
+    # Near 1 for a body, and less for a tangle of stems.
+    solidity: float
     # Near 1 if the ground's texture shows through it, as through a patch of sun or shade.
     sheerness: float
     # How much of its change is new since a moment ago.
@@ -39,8 +39,6 @@ class Silhouette:
     back_v: float
     foot_v: float
     looks: Looks
-    # Near 1 for a body, and less for a tangle of stems.
-    solidity: float
     cut: int
 
     @property
@@ -60,7 +58,7 @@ def silhouette_of(
     Feet touch their shadow, so reach at least to `shadow_v`, where it begins, even if unseen.
     """
     area_px = cv2.countNonZero(mask)
-    core_u, core_v, half_length_px, solidity = _core(mask, area_px)
+    core_u, core_v, half_length_px = _core(mask, area_px)
     under = mask[:, max(0, int(core_u - half_length_px)) : int(core_u + half_length_px) + 1]
     widths = cv2.reduce(under, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F).ravel()
     widest = max(float(widths.max()), 1.0)
@@ -77,7 +75,6 @@ def silhouette_of(
         back_v=top + back_v,
         foot_v=max(box.bottom - int(wide_enough.argmax()), min(shadow_v, box.bottom + box.height)),
         looks=looks,
-        solidity=solidity,
         cut=sides_cut(box, scene),
     )
 
@@ -91,12 +88,16 @@ def sides_cut(box: Box, scene: Box) -> int:
     )
 
 
-def _core(mask: Image, area_px: int) -> tuple[float, float, float, float]:
-    """The thick part's centre, to a small fraction of a pixel, its half length and its solidity."""
+def density(mask: Image, area_px: int) -> Image:
+    """How full of mask a square about as thick as the trunk is, at each pixel."""
     side_px = min(int(0.55 * area_px**0.5), 255) | 1
-    density = cv2.blur(mask, (side_px, side_px), borderType=cv2.BORDER_CONSTANT)
-    densest = int(density.max())
-    core = cv2.moments(cv2.subtract(density, (int(0.55 * densest),)))
+    return cv2.blur(mask, (side_px, side_px), borderType=cv2.BORDER_CONSTANT)
+
+
+def _core(mask: Image, area_px: int) -> tuple[float, float, float]:
+    """The thick part's centre, to a small fraction of a pixel, and its half length."""
+    fullness = density(mask, area_px)
+    least = int(0.55 * fullness.max())
+    core = cv2.moments(np.maximum(fullness, least) - least)
     mass = max(core["m00"], 1.0)
-    half_length_px = 2.5 * (core["mu20"] / mass) ** 0.5 + 2
-    return core["m10"] / mass, core["m01"] / mass, half_length_px, densest / 255
+    return core["m10"] / mass, core["m01"] / mass, 2.5 * (core["mu20"] / mass) ** 0.5 + 2

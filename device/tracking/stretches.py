@@ -8,14 +8,15 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from device.tracking.background import VIEWS_FOR_CONSENSUS
 from device.tracking.pictures import Picture, halved
-from device.tracking.views import Summary, View
+from device.tracking.views import OtherViews, Summary, View
 from wildspeed.arrays import Floats, Image
 
 # Frames further apart than this never show one passage.
 MAX_GAP_S = 20.0
 MAX_HELD_BYTES = 64_000_000
+# A field unit has little memory, and its idle frames show it the empty view.
+MAX_LIVE_HELD_BYTES = 12_000_000
 MAX_HELD_STRETCHES = 8
 KEPT_VIEWS = 10
 _STRETCH_FRAMES = 30
@@ -36,6 +37,10 @@ class Stretch:
     def size_bytes(self) -> int:
         return len(self.pictures) * self.pictures[0].levels.size
 
+    @property
+    def max_held_bytes(self) -> int:
+        return MAX_LIVE_HELD_BYTES if self.pictures[0].frame.clock.boot_id else MAX_HELD_BYTES
+
     def accepts(self, picture: Picture) -> bool:
         return self.is_open and picture.frame.infrared == self.pictures[0].frame.infrared
 
@@ -43,7 +48,7 @@ class Stretch:
         """With no other view to help, the longer the stretch, the more ground animals uncover."""
         lasts_s = self.pictures[-1].time_s - self.pictures[0].time_s
         enough = has_help and len(self.pictures) >= _STRETCH_FRAMES and lasts_s >= _STRETCH_S
-        return enough or self.size_bytes >= MAX_HELD_BYTES
+        return enough or self.size_bytes >= self.max_held_bytes
 
     @cached_property
     def summary(self) -> Summary:
@@ -59,8 +64,6 @@ class Stretch:
 class KnownView:
     view: View
     event: int
-    # Checked against other views, or seen while nothing moved.
-    is_empty: bool = False
     pattern: Floats = field(init=False)
 
     def __post_init__(self) -> None:
@@ -99,20 +102,17 @@ class Stretches:
         if self._held:
             self._held[-1].is_open = False
 
-    def ready(self, flush: bool) -> Iterator[tuple[Stretch, list[View]]]:
-        """The stretches that need wait no longer, each with the views most like it."""
+    def ready(self, flush: bool) -> Iterator[tuple[Stretch, OtherViews]]:
+        """The stretches that need wait no longer, each with the views like it."""
         while self._held and not self._held[0].is_open:
             others = self._others(self._held[0])
-            enough = len(others) >= VIEWS_FOR_CONSENSUS or (
-                others and others[0].is_empty and others[0].event == self._held[0].event
-            )
-            if not (enough or flush or self._is_full()):
+            if not (others.just_before or others.have_consensus or flush or self._is_full()):
                 return
-            yield self._held.popleft(), [known.view for known in others]
+            yield self._held.popleft(), others
 
     def keep(self, empty: View, event: int) -> None:
         """Remembers a view. The light that is best represented gives way, so day and night last."""
-        known = KnownView(empty, event, is_empty=True)
+        known = KnownView(empty, event)
         alike = [kept for kept in self._kept if known.likeness(kept) > _MIN_LIKENESS]
         same_event = [kept for kept in alike if kept.event == known.event]
         if same_event or len(alike) >= KEPT_VIEWS // 2 or len(self._kept) >= KEPT_VIEWS:
@@ -120,25 +120,18 @@ class Stretches:
             self._kept = [kept for kept in self._kept if kept is not dropped]
         self._kept.append(known)
 
-    def _others(self, stretch: Stretch) -> list[KnownView]:
+    def _others(self, stretch: Stretch) -> OtherViews:
         own = stretch.known
-        later = {
-            held.event: held.known
-            for held in self._held
-            if not held.is_open and held.event != own.event
-        }
-        scored = [(own.likeness(known), known) for known in [*self._kept, *later.values()]]
-        alike = [
-            known
-            for score, known in sorted(scored, key=lambda pair: -pair[0])
-            if score > _MIN_LIKENESS
-        ]
-        just_before = [known for known in alike if known.event == own.event and known.is_empty]
-        return just_before[:1] or alike
+        waiting = [held for held in self._held if not held.is_open and held.event != own.event]
+        later = {held.event: held.known for held in waiting}
+        candidates = sorted([*self._kept, *later.values()], key=own.likeness, reverse=True)
+        alike = [known for known in candidates if own.likeness(known) > _MIN_LIKENESS]
+        just_before = next((known.view for known in alike if known.event == own.event), None)
+        return OtherViews([known.view for known in alike], just_before)
 
     def _is_full(self) -> bool:
         held_bytes = sum(held.size_bytes for held in self._held)
-        return held_bytes >= MAX_HELD_BYTES or len(self._held) > MAX_HELD_STRETCHES
+        return held_bytes >= self._held[0].max_held_bytes or len(self._held) > MAX_HELD_STRETCHES
 
 
 def _same_event(last: Picture, picture: Picture) -> bool:

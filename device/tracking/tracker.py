@@ -32,7 +32,7 @@ class Tracker:
         self._time_s = time_s
         detections = picture.detections()
         blobs = guided(rejoined(foreground.blobs, self.trails), detections)
-        outlines = [foreground.outline(blob) for blob in blobs]
+        outlines = [outline for blob in blobs for outline in foreground.outlines(blob)]
         silhouettes = [silhouette for silhouette, _ in outlines]
         owners = assign(self.trails, silhouettes, time_s)
         total = sum(each.weight for each in silhouettes)

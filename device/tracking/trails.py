@@ -76,7 +76,9 @@ class Trail:
         if mask is not None:
             gain = self._gain(step_s, _LOOKS_MEMORY_S)
             self.usual_area_px += gain * (after.area_px - self.usual_area_px)
-            self.usual_shade += gain * (after.looks.shade - self.usual_shade)
+            # A silhouette of the wrong size may hold another animal too.
+            fit = min(after.area_px / self.usual_area_px, self.usual_area_px / after.area_px)
+            self.usual_shade += gain * fit**2 * (after.looks.shade - self.usual_shade)
             if self.typical.cut or 0.8 < after.area_px / self.usual_area_px < 1.3:
                 self.typical, self.mask = after, mask
             if self.typical.cut and after.area_px > self.usual_area_px:

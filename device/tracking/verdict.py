@@ -4,7 +4,7 @@ from itertools import pairwise
 from statistics import fmean, median
 
 from device.tracking.silhouettes import Silhouette
-from device.tracking.trails import Glimpse, Trail
+from device.tracking.trails import Trail
 
 _MOST_GLIMPSES = 40
 _LEAST_STEP = 0.25  # body sizes
@@ -15,31 +15,32 @@ def evidence(trail: Trail) -> float:
     glimpses = trail.glimpses[:: len(trail.glimpses) // _MOST_GLIMPSES + 1]
     seen = [glimpse.silhouette for glimpse in glimpses]
     travel = min(_steady_travel(trail, median(each.size_px for each in seen)), 3.0)
+    # What speaks for an animal that goes nowhere is that it is the main change in view.
+    evenness = median(each.looks.evenness for each in seen)
+    presence = median(glimpse.prominence for glimpse in glimpses) * (0.5 + 0.5 * evenness)
     # A piece that is always beside something larger is a tail, a head or a shadow.
     whole = max(_ramp(fmean(glimpse.beside_larger for glimpse in glimpses), 0.95, 0.6), 0.05)
     detected = 4 * fmean(glimpse.detection is not None for glimpse in glimpses)
-    return median(map(_bodiliness, seen)) * (_presence(glimpses) + travel) * whole + detected
+    return (
+        median(map(_bodiliness, seen)) * (presence + travel) * _liveliness(seen) * whole + detected
+    )
 
 
 def _bodiliness(silhouette: Silhouette) -> float:
     looks = silhouette.looks
     return (
         min(max(looks.strength - 1, 0.1), 2.5)
-        * min(silhouette.size_px / 16, 2.5)
-        * _ramp(silhouette.solidity, 0.5, 0.9)
-        * _ramp(looks.fill, 0.04, 0.26)
+        * min(silhouette.size_px / 16, 2.2 + silhouette.size_px / 100)
+        * _ramp(looks.solidity, 0.5, 0.9)
         * _ramp(looks.sheerness, 0.75, 0.35)
         * (0.6 + 0.4 * looks.evenness)
     )
 
 
-def _presence(glimpses: list[Glimpse]) -> float:
-    """What speaks for an animal that goes nowhere: it is the main change, and it stirs."""
-    looks = [glimpse.silhouette.looks for glimpse in glimpses]
-    stirs = sorted(each.stir for each in looks[1:]) or [1.0]
-    alive = _ramp(stirs[9 * (len(stirs) - 1) // 10], 0.1, 0.25)
-    evenness = median(each.evenness for each in looks)
-    return median(glimpse.prominence for glimpse in glimpses) * alive * (0.5 + 0.5 * evenness)
+def _liveliness(seen: list[Silhouette]) -> float:
+    """A flaw in the background looks the same in every frame."""
+    stirs = sorted(each.looks.stir for each in seen[1:]) or [1.0]
+    return _ramp(stirs[9 * (len(stirs) - 1) // 10], 0.1, 0.25)
 
 
 def is_credible(trail: Trail) -> bool:

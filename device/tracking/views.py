@@ -12,6 +12,8 @@ from device.tracking.pictures import median_picture, scene_box
 from wildspeed.arrays import Image
 
 MAX_SAMPLES = 7
+# So many views outvote an animal in any one of them.
+VIEWS_FOR_CONSENSUS = 3
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,25 @@ class View:
 
     def cleared(self, levels: Image) -> "View":
         return replace(self, levels=levels, uncleared=self.levels if self.sway is None else None)
+
+
+@dataclass(frozen=True)
+class OtherViews:
+    """Views of the same place under like light, most alike first."""
+
+    every: list[View]
+    # The empty view from moments before, which is a better guide than any number of others.
+    just_before: View | None
+
+    @property
+    def guides(self) -> list[View]:
+        if self.just_before:
+            return [self.just_before]
+        return self.every[: VIEWS_FOR_CONSENSUS if self.have_consensus else 1]
+
+    @property
+    def have_consensus(self) -> bool:
+        return len(self.every) >= VIEWS_FOR_CONSENSUS
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.routing import BaseRoute, Mount, Route
-from starlette.staticfiles import StaticFiles
+
+from server.pages.assets import Assets
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,16 @@ def routes() -> list[BaseRoute]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    assets = Assets()
+    templates.globals["static"] = f"/static/{assets.edition}"
 
     def endpoint(page: Page) -> Callable[[Request], Awaitable[HTMLResponse]]:
         async def show(request: Request) -> HTMLResponse:
             template = templates.get_template(f"{page.name}.html")
-            text = template.render(page=page, menu=MENU, session=request.state.session)
-            return HTMLResponse(text, headers={"Cache-Control": "no-cache"})
+            return HTMLResponse(
+                template.render(page=page, menu=MENU, session=request.state.session)
+            )
 
         return show
 
-    static = StaticFiles(directory=Path(__file__).parent / "static")
-    return [*(Route(page.path, endpoint(page)) for page in PAGES), Mount("/static", static)]
+    return [*(Route(page.path, endpoint(page)) for page in PAGES), Mount("/static", assets)]

@@ -32,7 +32,7 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 export function icon(name) {
-  const symbol = svg("use", { href: `/static/icons.svg#${name}` });
+  const symbol = svg("use", { href: new URL(`../icons.svg#${name}`, import.meta.url) });
   return svg("svg", { class: "icon", "aria-hidden": "true" }, symbol);
 }
 

@@ -4,7 +4,7 @@ import { byId } from "./dom.js";
 import { complain } from "./messages.js";
 
 // A busy fleet changes all the time, so a loader rests between runs.
-const LEAST_REST_MS = 300;
+const LEAST_REST_MS = 200;
 // "Last seen" and "needs a visit" change with no event.
 const IDLE_REFRESH_MS = 60_000;
 const RECONNECT_MS = 2000;

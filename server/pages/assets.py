@@ -1,0 +1,27 @@
+"""Scripts, styles and fonts, at addresses that change with them so that browsers can keep them."""
+
+import hashlib
+from pathlib import Path
+
+from starlette.responses import Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+FOLDER = Path(__file__).parent / "static"
+
+
+class Assets(StaticFiles):
+    """Serves the folder as `EDITION/PATH`. Scripts import each other by relative paths."""
+
+    def __init__(self) -> None:
+        super().__init__(directory=FOLDER)
+        files = sorted(path for path in FOLDER.rglob("*") if path.is_file())
+        self.edition = hashlib.blake2b(
+            b"".join(map(Path.read_bytes, files)), digest_size=6
+        ).hexdigest()
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        # Any edition is answered, so that a page left open through an upgrade keeps its icons.
+        response = await super().get_response(str(Path(*Path(path).parts[1:])), scope)
+        response.headers["Cache-Control"] = "max-age=31536000, immutable"
+        return response

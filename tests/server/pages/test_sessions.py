@@ -70,7 +70,9 @@ def test_a_readers_visit_from_login_through_empty_and_full_pages_to_logout(priva
     expect(page.locator("#labels:visible, #editing:visible, .message")).to_have_count(0)
 
     page.get_by_role("button", name="Log out").click()
-    expect(page).to_have_url(f"{server.url}/login")
+    # A request that was on its way can add a `next` to the address.
+    expect(page.get_by_role("heading", name="Log in")).to_be_visible()
+    assert page.request.get(f"{server.url}/api/passages").status == 401
     another_origin = server.url.replace("127.0.0.1", "localhost")
     page.goto(f"{server.url}/login?next={another_origin}/units")
     log_in(page)

@@ -4,7 +4,7 @@ A move counts as homeward for every den in a wedge ahead of it, so the log likel
 of wedges. It has no slope to follow, and is searched on ever finer grids.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,10 +30,11 @@ class Wedges:
     middle_rad: Floats
     # What the log likelihood gains from a den inside each.
     gain: Floats
+    width_rad: float = SECTOR_RAD
 
     def _edges(self, origin: complex) -> Floats:
         """For both edges of each wedge, (a, b, c) such that ax + by + c is the depth inside."""
-        quarter = (np.pi - SECTOR_RAD) / 2
+        quarter = (np.pi - self.width_rad) / 2
         inward = np.exp(1j * self.middle_rad) * np.exp([[1j * quarter], [-1j * quarter]])
         depth = ((origin - self.apex) * inward.conj()).real
         return np.stack([inward.real, inward.imag, depth], axis=1).astype(np.float32)
@@ -73,6 +74,24 @@ class Wedges:
             if likelihood.sum() > len(lattice) / 8 or reach_m < _FINEST_M:
                 return complex(start + np.average(offsets, weights=likelihood))
             best, reach_m = offsets[heights.argmax()], reach_m / 2
+
+    def sharpen(self, den: complex, reach_m: float) -> complex:
+        """The point near `den` that homeward moves aim straight at, if there is one.
+
+        Such moves leave the hill a flat top, anywhere on which `climb` may stop.
+        """
+        aim, surplus = den, self._surplus(den)
+        for narrowing in (4, 16, 64):
+            narrow = replace(self, width_rad=self.width_rad / narrowing)
+            aim = narrow.climb(aim, 8 * reach_m / narrowing)
+            if narrow._surplus(aim) <= surplus / 2:
+                return den
+        return aim
+
+    def _surplus(self, den: complex) -> float:
+        """The height here, over what moves in random directions would give."""
+        height = _heights(self._edges(den), self.gain, np.zeros(1, complex))[0]
+        return float(height - self.gain.sum() * self.width_rad / (2 * np.pi))
 
 
 def _heights(edges: Floats, gain: Floats, offsets: Points) -> Floats:

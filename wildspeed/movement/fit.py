@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from wildspeed.arrays import Ints
+from wildspeed.arrays import Floats, Ints
 from wildspeed.errors import EstimateError
 from wildspeed.movement.classes import (
     MAX_CLASSES,
@@ -20,16 +20,11 @@ from wildspeed.movement.fitted import WalkFit
 from wildspeed.movement.model import AfterRest, Weights
 from wildspeed.movement.states import Moves, Rule, Sectors
 from wildspeed.movement.track import IMMOBILE_M, Track
-from wildspeed.movement.weights import (
-    cell_of,
-    count_cells,
-    log_chances,
-    log_likelihood,
-    most_likely,
-)
+from wildspeed.movement.weights import cell_of, count_cells, log_chances, most_likely
 
-# Real animals know no sectors. Another layout must win by more log likelihood than chance gives.
-_OTHER_SECTORS_MARGIN = 10.0
+# In log likelihood, and in its standard deviations.
+_LEAST_LEAD = 10.0
+_LEAD_SDS = 2.5
 
 
 def fit_walk(
@@ -43,7 +38,8 @@ def fit_walk(
     """Fit inertia, immobility and attraction in each distance class.
 
     `classes` is a number of equally wide classes, or the radii between classes in metres.
-    `den="mean", method="closed-form"` is the paper's own estimate.
+    `den="mean", method="closed-form"` is the paper's own estimate. The errors at the mean
+    position allow for how the weights differ at the most likely den.
     """
     _check_options(classes, den, method)
     moves = _enough_moves(track, immobile_m)
@@ -54,11 +50,17 @@ def fit_walk(
     else:
         place = complex(track.points.mean()) if den == "mean" else complex(*den)
         rule = _best_rule(moves, place)
-    if method == "closed-form":
-        moves = moves[~rule.conflicting(moves, place)]
     radii_m = class_radii_m(track, place, classes)
-    fits = fit_classes(moves, rule, place, radii_m)
-    return WalkFit(track, immobile_m, rule, place, den == "fit", radii_m, moves, fits)
+    used = moves[~rule.conflicting(moves, place)] if method == "closed-form" else moves
+    fits = fit_classes(used, rule, place, radii_m)
+    if den == "mean":
+        # The mean position misses the den, which can cost far more than sampling does.
+        likeliest = fit_classes(moves, *_fit_den(track, moves, classes), radii_m)
+        fits = [
+            fit.widened_to(other) if fit and other else fit
+            for fit, other in zip(fits, likeliest, strict=True)
+        ]
+    return WalkFit(track, immobile_m, rule, place, den == "fit", radii_m, used, fits)
 
 
 def _check_options(classes: int | Sequence[float], den: object, method: str) -> None:
@@ -91,14 +93,26 @@ def _enough_moves(track: Track, immobile_m: float) -> Moves:
 
 
 def _best_rule(moves: Moves, den: complex) -> Rule:
-    def merit(rule: Rule) -> float:
-        counts = count_cells(rule.cells(moves, den))
-        margin = 0 if rule.sectors == Sectors.CENTRED else _OTHER_SECTORS_MARGIN
-        # Rounded, so that readings which the data cannot tell apart go to the first.
-        return round(log_likelihood(counts, most_likely(counts)) - margin, 3)
+    compass_rad = moves.compass_rad
 
-    layouts = [Sectors.COMPASS] if moves.on_grid else list(Sectors)
-    return max((Rule(sectors, rest) for sectors in layouts for rest in AfterRest), key=merit)
+    def likeliest(*layouts: Sectors) -> tuple[Rule, Floats]:
+        rules = [Rule(sectors, rest, compass_rad) for sectors in layouts for rest in AfterRest]
+        fits = ((rule, _log_chance_of_each(moves, rule, den)) for rule in rules)
+        # Rounded, so that readings which the data cannot tell apart go to the first.
+        return max(fits, key=lambda fit: round(fit[1].sum(), 3))
+
+    if moves.on_grid:
+        return likeliest(Sectors.COMPASS)[0]
+    centred, usual = likeliest(Sectors.CENTRED)
+    other, rival = likeliest(Sectors.COMPASS, Sectors.TURNING)
+    # Real animals know no sectors, so another layout must win clearly: Vuong's test.
+    leads = rival - usual
+    return other if leads.sum() > max(_LEAST_LEAD, _LEAD_SDS * np.linalg.norm(leads)) else centred
+
+
+def _log_chance_of_each(moves: Moves, rule: Rule, den: complex) -> Floats:
+    cells = rule.cells(moves, den)
+    return np.asarray(log_chances(most_likely(count_cells(cells)))[cells])
 
 
 def _fit_den(track: Track, moves: Moves, classes: int | Sequence[float]) -> tuple[Rule, complex]:
@@ -110,8 +124,9 @@ def _fit_den(track: Track, moves: Moves, classes: int | Sequence[float]) -> tupl
         radii_m = class_radii_m(track, den, classes)
         weights = weights_everywhere(moves, rule, den, radii_m)
         wedges = _wedges(moving, rule, weights, class_of(moving, den, radii_m))
-        den = wedges.climb(den, reach_m=float(np.median(np.abs(moving.start - den))) / 4)
-    return rule, den
+        reach_m = float(np.median(np.abs(moving.start - den))) / 4
+        den = wedges.climb(den, reach_m)
+    return rule, wedges.sharpen(den, reach_m)
 
 
 def _wedges(moving: Moves, rule: Rule, weights: list[Weights], classes: Ints) -> Wedges:

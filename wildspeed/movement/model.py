@@ -16,9 +16,9 @@ DIRECTIONS = 8
 SECTOR_RAD = 2 * math.pi / DIRECTIONS
 
 
-def to_compass(angle_rad: Floats) -> Floats:
-    """The nearest of the eight directions."""
-    return np.asarray(np.rint(angle_rad / SECTOR_RAD) * SECTOR_RAD)
+def to_compass(angle_rad: Floats, first_rad: Floats | float = 0.0) -> Floats:
+    """The nearest of eight directions, of which one is `first_rad`."""
+    return np.asarray(first_rad + np.rint((angle_rad - first_rad) / SECTOR_RAD) * SECTOR_RAD)
 
 
 class Weights(NamedTuple):

@@ -6,9 +6,11 @@ from enum import StrEnum
 import numpy as np
 
 from wildspeed.arrays import Bools, Floats, Ints
-from wildspeed.movement.model import SECTOR_RAD, AfterRest, to_compass
+from wildspeed.movement.model import DIRECTIONS, SECTOR_RAD, AfterRest, to_compass
 from wildspeed.movement.track import Points, Track, hour_of_day
 from wildspeed.movement.weights import Along, cell_of
+
+_EDGES_TRIED = 2_000
 
 
 class Sectors(StrEnum):
@@ -57,9 +59,28 @@ class Moves:
 
     @property
     def on_grid(self) -> bool:
-        """Whether the moves keep to the eight points of the compass."""
-        moving_rad = self.direction_rad[~self.immobile]
-        return bool(np.cos(2 * np.pi * moving_rad / SECTOR_RAD).mean() > 0.8)
+        """Whether the moves keep to eight directions."""
+        return abs(self._eightfold_mean) > 0.8
+
+    @property
+    def compass_rad(self) -> float:
+        """How far the walk's eight directions are turned from this map's, as on another map."""
+        if self.on_grid:
+            return float(np.angle(self._eightfold_mean)) / DIRECTIONS
+        # Inertia keeps an animal within its sector, so the fewest slight turns cross an edge.
+        turn_rad = np.angle(np.exp(1j * (self.direction_rad - self.heading_rad)))
+        slight = (np.abs(turn_rad) < SECTOR_RAD) & ~self.immobile
+        ends_rad = self.heading_rad[slight] + np.sort([0 * turn_rad, turn_rad], axis=0)[:, slight]
+        opened, closed = (
+            np.histogram(end_rad % SECTOR_RAD, _EDGES_TRIED, (0, SECTOR_RAD))[0]
+            for end_rad in ends_rad
+        )
+        edge = int((opened - closed).cumsum().argmin()) + 1
+        return SECTOR_RAD * (edge / _EDGES_TRIED - 0.5)
+
+    @property
+    def _eightfold_mean(self) -> complex:
+        return complex(np.exp(1j * DIRECTIONS * self.direction_rad[~self.immobile]).mean())
 
 
 @dataclass(frozen=True)
@@ -68,6 +89,7 @@ class Rule:
 
     sectors: Sectors = Sectors.CENTRED
     after_rest: AfterRest = AfterRest.KEPT
+    compass_rad: float = 0.0
 
     def heading_rad(self, moves: Moves) -> Floats:
         jitter = self.after_rest == AfterRest.JITTER
@@ -75,14 +97,17 @@ class Rule:
         if self.after_rest == AfterRest.LOST:
             # With no heading to turn with, sectors lie on the compass.
             heading_rad = np.where(moves.idle, 0, heading_rad)
-        return to_compass(heading_rad) if self.sectors == Sectors.COMPASS else heading_rad
+        return self._on_compass(heading_rad)
 
     def sector_rad(self, moves: Moves, angle_rad: Floats) -> Floats:
         """The middle of the sector that each angle falls in."""
         if self.sectors == Sectors.TURNING:
-            heading_rad = self.heading_rad(moves)
-            return heading_rad + to_compass(angle_rad - heading_rad)
-        return to_compass(angle_rad) if self.sectors == Sectors.COMPASS else angle_rad
+            return to_compass(angle_rad, self.heading_rad(moves))
+        return self._on_compass(angle_rad)
+
+    def _on_compass(self, angle_rad: Floats) -> Floats:
+        fixed = self.sectors == Sectors.COMPASS
+        return to_compass(angle_rad, self.compass_rad) if fixed else angle_rad
 
     def den_rad(self, moves: Moves, den: complex) -> Floats:
         return self.sector_rad(moves, np.angle(den - moves.start))

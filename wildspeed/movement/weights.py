@@ -114,6 +114,15 @@ class WeightFit:
     low: Weights
     high: Weights
 
+    def widened_to(self, other: "WeightFit") -> "WeightFit":
+        """The same weights, with errors that allow for the other fit being the right one."""
+        return WeightFit(
+            self.weights,
+            Weights(*np.hypot(self.se, np.subtract(self.weights, other.weights)).tolist()),
+            Weights(*map(min, self.low, other.low)),
+            Weights(*map(max, self.high, other.high)),
+        )
+
 
 def fit_weights(cells: Ints) -> WeightFit:
     """`cells` are in time order."""

@@ -19,7 +19,7 @@ DEN = (512_000.0, 4_100_000.0)
         ("grid", "lost", 4, "compass"),
         ("sectors", "kept", 4, "centred"),
         ("sectors", "redrawn", 0, "centred"),
-        ("exact", "kept", 0, "centred compass"),
+        ("exact", "kept", 0, "centred"),
         ("blurred", "jitter", 4, "compass"),
         ("turning", "kept", 0, "turning"),
         ("turning", "lost", 4, "turning"),
@@ -39,9 +39,33 @@ def test_known_weights_are_recovered_under_each_reading(headings, after_rest, ji
     fit = fit_walk(track)
     assert fit.weights[0] == pytest.approx(TRUTH, rel=0.05)
     assert fit.den_m == pytest.approx(DEN, abs=2)
-    assert fit.rule.sectors in sectors
+    assert fit.rule.sectors == sectors
     assert fit.rule.after_rest == after_rest
     assert abs(track.points.mean() - complex(*DEN)) > 100
+
+
+@pytest.mark.parametrize("headings", ["grid", "blurred"])
+def test_a_compass_walk_is_recovered_on_a_map_with_another_north(headings):
+    # UTM's north is up to 3° from true north, so this is a walk converted to degrees.
+    turned = np.array(plain_walk([TRUTH], 40_000, headings=headings)) @ (1, 1j) * np.exp(0.05j)
+    fit = fit_walk(make_track("a", range(len(turned)), np.column_stack([turned.real, turned.imag])))
+    assert fit.weights[0] == pytest.approx(TRUTH, rel=0.05)
+    assert fit.rule.compass_rad == pytest.approx(0.05, abs=0.002)
+
+
+def test_exact_bearings_find_a_den_that_attracts_only_from_afar():
+    truth = [(3.0, 2.0, 0.0), (2.0, 1.5, 4.0)]
+    fit = fit_walk(plain_track(truth, 40_000, headings="exact", radii_m=[500], den=DEN), [500])
+    assert fit.den_m == pytest.approx(DEN, abs=5)
+    assert np.array(fit.weights) == pytest.approx(np.array(truth), rel=0.1, abs=0.08)
+
+
+def test_errors_at_the_mean_position_allow_for_its_missing_the_den():
+    track = plain_track([(2, 1, 0.4)], 30_000, headings="sectors")
+    (found,) = fit_walk(track, den="mean").classes
+    assert found.weights.attraction < 0.3
+    assert found.high.attraction > 0.4
+    assert found.weights.attraction + 2 * found.se.attraction > 0.4
 
 
 def test_intervals_cover_at_about_their_stated_rate():

@@ -24,6 +24,7 @@ from wildspeed.files import write_whole
 
 if TYPE_CHECKING:
     from wildspeed.movement.fitted import Model
+    from wildspeed.movement.kernel import Bandwidth
 
 log = logging.getLogger(__name__)
 
@@ -200,10 +201,10 @@ def compare(
 )
 @click.option(
     "--bandwidth",
-    type=click.Choice(["diffusion", "reference"]),
-    default="diffusion",
+    type=click.Choice(["auto", "diffusion", "reference"]),
+    default="auto",
     show_default=True,
-    help="Botev's kernel follows the paths. The reference rule also fills the ground between them.",
+    help="auto is Botev's diffusion kernel, or the reference rule where that has collapsed.",
 )
 @click.option(
     "--bandwidth-m", type=Finite(0.01, 1e6), help="The kernel's width, in place of --bandwidth."
@@ -221,7 +222,7 @@ def range_(
     path: Path,
     geojson: Path | None,
     isopleths: tuple[float, ...],
-    bandwidth: Any,
+    bandwidth: "Bandwidth",
     bandwidth_m: float | None,
     radii_m: tuple[float, ...],
     format_: str,
@@ -241,7 +242,7 @@ def range_(
     )
     if geojson:
         write_geojson(geojson, list(ranges.values()))
-    rows = [row for each in ranges.values() for row in each.rows]
+    rows = [row for each in ranges.values() for row in each.isopleth_rows + each.dilation_rows]
     rows += [{"id": name, "status": reason} for name, reason in reasons.items()]
     print_rows("Home range", rows, format_, RANGE_COLUMNS)
 

@@ -8,7 +8,7 @@ from wildspeed.movement.comparison import Comparison, compare
 from wildspeed.movement.dilation import dilated_areas_km2
 from wildspeed.movement.fit import fit_walk
 from wildspeed.movement.fitted import WalkFit
-from wildspeed.movement.kernel import KernelRange, kernel_range
+from wildspeed.movement.kernel import KernelRange, choose_bandwidth, kernel_range
 from wildspeed.movement.lengths import step_length_fits
 from wildspeed.movement.model import AfterRest, Inactive, StepLaw, Walk, Weights
 from wildspeed.movement.observers import linear_counts, mesh_counts, rotating_counts
@@ -31,6 +31,7 @@ __all__ = [
     "Weights",
     "active_hours",
     "by_hour",
+    "choose_bandwidth",
     "compare",
     "dilated_areas_km2",
     "fit_walk",

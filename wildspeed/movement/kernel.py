@@ -7,7 +7,7 @@ squared bandwidth is the diffusion time.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
@@ -28,8 +28,12 @@ _WELL_SHOWN_CELLS = 1.25
 # No density needs much more smoothing than a normal one, though a few fixes can seem to.
 _OVER_REFERENCE = 1.1
 _HIGHEST_DERIVATIVE = 5
+_STRETCHES = 10
+# Of other days' fixes, inside the 95% isopleth. It allows for chance, and for halving the track.
+_LEAST_HELD = 0.85
 
-Bandwidth = float | Literal["diffusion", "reference"]
+BandwidthRule = Literal["diffusion", "reference"]
+Bandwidth = float | BandwidthRule | Literal["auto"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,14 @@ class KernelRange:
         """The value of `share` along each isopleth."""
         return self._cells_within(isopleths)[1]
 
+    def share_inside(self, xy_m: Floats, isopleth: float) -> float:
+        """The share of these places that lie within the isopleth."""
+        column, row = (
+            np.searchsorted((centres_m[1:] + centres_m[:-1]) / 2, along_m)
+            for centres_m, along_m in zip((self.x_m, self.y_m), xy_m.T, strict=True)
+        )
+        return float((self.share[column, row] >= self.heights([isopleth])[0]).mean())
+
     def plot(self, isopleths: Sequence[float] = (50, 95)) -> "Figure":
         from wildspeed.movement.figures import range_figure
 
@@ -68,12 +80,41 @@ class KernelRange:
         return cells, np.interp(cells - 0.5, np.arange(len(ordered)), ordered)
 
 
-def kernel_range(xy_m: Floats, bandwidth_m: Bandwidth = "diffusion") -> KernelRange:
-    """`bandwidth_m` is a width in metres, Botev's choice, or the wider normal reference rule."""
+def choose_bandwidth(xy_m: Floats) -> BandwidthRule:
+    """Botev's choice, unless it has collapsed. The fixes must be in time order.
+
+    It takes fixes to be independent, so frequent ones narrow it to the paths and beds that they
+    trace. Then a range drawn from some stretches of the track misses the others. Area alone
+    cannot show this: a range in distant patches is also far smaller than the reference rule's.
+    """
+    odd = np.arange(len(xy_m)) * _STRETCHES // max(len(xy_m), 1) % 2 == 1
+    halves = xy_m[odd], xy_m[~odd]
+    if min(map(len, halves)) < MIN_FIXES:
+        return "reference"
+    held = [
+        kernel_range(drawn, "diffusion").share_inside(others, 95)
+        for drawn, others in (halves, halves[::-1])
+    ]
+    return "diffusion" if np.mean(held) >= _LEAST_HELD else "reference"
+
+
+def kernel_range(xy_m: Floats, bandwidth_m: Bandwidth = "auto") -> KernelRange:
+    """`bandwidth_m` is a width in metres, Botev's choice, or the wider normal reference rule.
+
+    `auto` leaves the rule to `choose_bandwidth`.
+    """
     from scipy.fft import dctn, idctn
 
     if len(xy_m) < MIN_FIXES:
         raise EstimateError(f"too few fixes: {len(xy_m)} are usable, and a range needs {MIN_FIXES}")
+    if bandwidth_m == "auto":
+        bandwidth_m = choose_bandwidth(xy_m)
+    elif bandwidth_m not in get_args(BandwidthRule) and (
+        isinstance(bandwidth_m, str) or not 0 < bandwidth_m < math.inf
+    ):
+        raise EstimateError(
+            f"{bandwidth_m!r} is not a bandwidth. Give auto, diffusion, reference, or metres."
+        )
     low_m, high_m = (np.array([limit(column) for column in xy_m.T]) for limit in (np.min, np.max))
     if isinstance(bandwidth_m, str):
         reference_m = np.array([column.std() for column in xy_m.T]) * len(xy_m) ** (-1 / 6)

@@ -71,7 +71,7 @@ def statistics_for(
             "Isopleth (%)",
             "Area (km²)",
             np.array(ISOPLETHS),
-            lambda track: kernel_range(track.xy_m).areas_km2(),
+            lambda track: kernel_range(track.xy_m, "diffusion").areas_km2(),
             _log_ratio,
             log_axes="y",
         ),

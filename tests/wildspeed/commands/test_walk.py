@@ -119,6 +119,14 @@ def test_every_real_file_gives_a_fit_or_a_reason(shared_data, name):
         assert bool(row["p_inertia"]) != row["status"].startswith("too few fixes")
 
 
+@pytest.mark.parametrize("name", ["bear", "buffalo", "movebank_export_leroy", "wild_pigs"])
+def test_no_real_collar_gets_a_collapsed_range(shared_data, name):
+    path = shared_data / "gps" / f"{name}.csv"
+    for row in rows(run("walk", "range", path, "--isopleth", 95, "--format", "csv")):
+        assert row["bandwidth"] == "reference"
+        assert float(row["area_km2"]) > 5 * float(row["diffusion_area_km2"])
+
+
 def test_the_manual_works_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     passages, collar, _ = fine_survey(10, 900)

@@ -3,7 +3,7 @@ import pytest
 from pyproj import Geod
 
 from wildspeed.errors import EstimateError
-from wildspeed.movement import dilated_areas_km2, kernel_range, make_track
+from wildspeed.movement import choose_bandwidth, dilated_areas_km2, kernel_range, make_track
 from wildspeed.movement.kernel import ISOPLETHS
 from wildspeed.movement.ranges import home_range
 
@@ -27,6 +27,31 @@ def test_two_distant_patches_are_not_smoothed_into_one():
     exact_km2 = 2 * gaussian_km2((100, 100), [50, 95])
     assert kernel_range(patches).areas_km2([50, 95]) == pytest.approx(exact_km2, rel=0.05)
     assert (kernel_range(patches, "reference").areas_km2([50, 95]) > 3 * exact_km2).all()
+
+
+def test_a_collar_that_lingers_gets_its_true_range_though_botevs_kernel_collapses():
+    beds = np.repeat(gaussian(500, (300, 300)), 8, axis=0)
+    track = make_track("a", range(4_000), beds + gaussian(4_000, (4, 4), seed=1))
+    (true_km2,) = gaussian_km2((300, 300), [95])
+    found, forced = (home_range(track, [95], rule, []) for rule in ("auto", "diffusion"))
+    (row,), (collapsed,) = found.isopleth_rows, forced.isopleth_rows
+    assert (row["bandwidth"], row["status"]) == ("reference", "ok")
+    assert row["area_km2"] == row["reference_area_km2"] == pytest.approx(true_km2, rel=0.1)
+    assert row["diffusion_area_km2"] == collapsed["area_km2"] < true_km2 / 4
+    assert collapsed["status"].startswith("collapsed")
+    assert [feature["properties"] for feature in found.features()] == [row]
+    assert kernel_range(track.xy_m).areas_km2([95]) == row["area_km2"]
+
+
+@pytest.mark.parametrize(("fixes", "rule"), [(12, "reference"), (200, "diffusion")])
+def test_botevs_kernel_is_kept_once_there_are_fixes_enough_to_check_it(fixes, rule):
+    assert choose_bandwidth(gaussian(fixes)) == rule
+
+
+@pytest.mark.parametrize("bandwidth", ["botev", 0, np.nan])
+def test_a_mistaken_bandwidth_is_refused(bandwidth):
+    with pytest.raises(EstimateError, match="not a bandwidth"):
+        kernel_range(gaussian(50), bandwidth)
 
 
 def test_fixes_at_one_point_give_the_kernel_itself():
@@ -57,7 +82,7 @@ def test_geojson_rings_enclose_the_stated_area_across_the_antimeridian():
     places = np.column_stack([ring_deg[:, 0] % 360 - 180, ring_deg[:, 1] - 17])
     (feature,) = home_range(
         make_track("a", range(5_000), places, degrees=True), [95], "diffusion", []
-    ).features
+    ).features()
     outline, *holes = max(feature["geometry"]["coordinates"], key=lambda polygon: len(polygon[0]))
     outer_m2, *holes_m2 = (
         Geod(ellps="WGS84").polygon_area_perimeter(*np.transpose(ring))[0]

@@ -12,7 +12,7 @@ from calibration.lens import Lens
 from calibration.marks import Mark
 from calibration.model import Calibration
 from calibration.relief import BUMPS, Relief, typical_modes
-from calibration.screening import SUSPICION, solve_robustly
+from calibration.screening import DOUBTFUL, SUSPICION, solve_robustly
 from calibration.solver import Problem, Solution, solve
 from wildspeed.arrays import Bools, Floats
 
@@ -23,7 +23,6 @@ RELIEF_M = 0.12
 CAMERA_FIELDS = len(Camera._fields)
 
 _LEAST_CLEARANCE = 0.15  # on a plane it is one
-_DOUBTFUL = 3.5  # standard errors
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def doubts(solution: Solution, names: Sequence[str]) -> list[str]:
     others = solution.used & (np.arange(len(names)) != worst)
     if (
         surprise[worst] < SUSPICION
-        or solve(solution.problem, others, solution).surprise[worst] < _DOUBTFUL
+        or solve(solution.problem, others, solution).surprise[worst] < DOUBTFUL
     ):
         return []
     return [f"Check {names[worst]}: it disagrees with the rest, but was kept as uneven ground."]

@@ -59,8 +59,8 @@ def thinness(points: Floats) -> float:
 
 def collinear(noun: str) -> CalibrationError:
     return CalibrationError(
-        f"The {noun} are collinear: they lie along one line, which leaves the ground's slope "
-        f"across it unknown. Add {noun} well to each side of that line."
+        f"The {noun} are collinear: all, or all but one, lie along one line, which leaves the "
+        f"ground across it unknown. Add {noun} well to each side of that line."
     )
 
 

@@ -5,9 +5,7 @@ import numpy as np
 from calibration import fitting
 from calibration.camera import Camera, dot, length, stack, unit
 from calibration.lens import MAX_HFOV_DEG, MIN_HFOV_DEG, Lens, lens_from_hfov, make_lens
-from calibration.marks import (
-    Mark,
-)
+from calibration.marks import Mark
 from calibration.pole_marks import Poles
 from calibration.screening import solve_robustly
 from calibration.solver import Problem

@@ -10,8 +10,12 @@ from wildspeed.arrays import Bools, Floats, Ints
 
 # In standard errors. Real ground has heavier tails than a normal distribution.
 DISAGREEMENT = 5.5
+DOUBTFUL = 3.5
 # Enough to be worth a fit without the mark.
 SUSPICION = 1.8
+# A slip on smooth ground: its least size and the rest's greatest, in typical errors of real marks.
+_LEAST_SLIP, _SMOOTH = 0.5, 0.2
+_SLIP_OVER_REST = 6
 _SAMPLES = 400
 _MAX_ROUNDS = 12
 
@@ -49,7 +53,16 @@ def solve_robustly(problem: Problem, likely: Bools, fewest: int) -> Solution:
         if surprise.max() < SUSPICION or np.sum(solution.used & ~suspects) < fewest:
             break
         without = solve(problem, solution.used & ~suspects, solution)
-        if without.surprise[suspects].min() < DISAGREEMENT:
+        if not _disagreeing(without)[suspects].all():
             break
         solution = without
     return solution
+
+
+def _disagreeing(solution: Solution) -> Bools:
+    """Among marks far cleaner than real ground allows, a doubtful one is a slip, not a hummock."""
+    typical = np.linalg.norm(solution.problem.noise, axis=0)
+    misses = np.abs(solution.held_out_residuals) / np.where(typical > 0, typical, np.inf)
+    rest = np.sqrt(np.mean(misses[solution.used] ** 2, axis=0))
+    stands_out = (rest < _SMOOTH) & (misses > np.maximum(_LEAST_SLIP, _SLIP_OVER_REST * rest))
+    return np.asarray(solution.surprise >= np.where(stands_out.any(axis=1), DOUBTFUL, DISAGREEMENT))

@@ -175,3 +175,10 @@ def test_a_slip_that_could_be_a_hummock_is_kept_but_named():
     fit = fit_poles(SCENE.poles(rows), LENS)
     assert not any(mark.fault for mark in fit.marks)
     assert fit.warnings[0].startswith("Check IMG_0004.JPG")
+
+
+@pytest.mark.parametrize("pole", [9, 10])
+def test_smooth_ground_exposes_a_slip_the_size_of_a_hummock(pole):
+    fit = fit_poles(SCENE.poles(changed(2 * pole, HEIGHT, 0.1)), LENS)
+    assert [mark.name for mark in fit.marks if mark.fault] == [f"IMG_{pole:04}.JPG"]
+    assert SCENE.distance_errors(fit.calibration).max() < 0.02

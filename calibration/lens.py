@@ -95,8 +95,10 @@ def lens_from_hfov(
 
 def unknown_lens(size_px: tuple[int, int], focal_guess: float) -> Lens:
     """Any ordinary lens, about a guess at the log of its focal length."""
-    modes = np.diag([0.7, 0.002, 0.03, 0.03, 0.06, 0.02])
-    return make_lens("unknown", size_px, Camera(log_focal=focal_guess), modes)
+    camera = Camera(log_focal=focal_guess)
+    k1_se = 0.06 * np.clip(camera.hfov_deg / 45, 1, 2)  # wide lenses distort more
+    modes = np.diag([0.7, 0.002, 0.03, 0.03, k1_se, 0.02])
+    return make_lens("unknown", size_px, camera, modes)
 
 
 def load_lens(path: Path) -> Lens:

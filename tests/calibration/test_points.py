@@ -135,3 +135,10 @@ def test_regents_park_pixels_give_the_surveys_raw_path_lengths(shared_data, site
     ]
     assert len(lengths_m) > 5
     assert lengths_m == pytest.approx(speeds.numbers("dist")[rows], rel=0.03)
+
+
+def test_six_points_find_a_wide_lenss_distortion():
+    scene = Scene((1280, 720), hfov_deg=80, height_m=1, tilt_deg=18, k1=-0.2)
+    feet_m = scene.spots(6, near_m=1.5, far_m=8)
+    calibration = fit_points(scene.pixels(feet_m), feet_m[:, :2], scene.size_px).calibration
+    assert scene.distance_errors(calibration).max() < 0.03

@@ -198,3 +198,19 @@ def test_text_that_looks_like_a_formula_is_written_as_text_and_reads_back(table)
     write_csv(stream, WANTED, [{"species": "=1+1", "speed_m_s": -0.1 - 0.2}, {"species": "a"}])
     assert stream.getvalue() == "species,speed_m_s\n'=1+1,-0.3\na,\n"
     assert table(stream.getvalue(), WANTED).text("species") == ["=1+1", "a"]
+
+
+def test_one_column_may_mix_every_kind_of_time(table):
+    cells = [
+        "2024-03-25T18:00:00",
+        "25/03/2024 18:00",
+        "25 Mar 2024 6:00 PM",
+        "NA",
+        "dusk",
+        "18:00",
+    ]
+    unreadable = []
+    times = table("time\n" + "\n".join(cells)).times("time", unreadable=unreadable)
+    evening_s = datetime(2024, 3, 25, 18, tzinfo=UTC).timestamp()
+    np.testing.assert_array_equal(times.unix_s, [*[evening_s] * 3, np.nan, np.nan, 18 * 3600])
+    assert (times.has_date.tolist(), unreadable) == ([True] * 3 + [False] * 3, [4])

@@ -59,5 +59,5 @@ def _is_footer(cells: list[str], lines: list[int]) -> bool:
     if normal_name(filled[0]) in _SUMMARY_WORDS:
         return True
     set_apart = len(lines) > 1 and lines[-1] - lines[-2] > 1
-    is_prose = len(filled[0].split()) > 2 or filled[0].startswith("#")
+    is_prose = len(filled[0].split()) > 2 or filled[0].startswith(("#", "```"))
     return len(cells) > 1 and len(filled) == 1 and (set_apart or is_prose)

@@ -4,11 +4,12 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
+from functools import partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -21,11 +22,10 @@ from wildspeed.tables.sheets import candidate_sheets
 from wildspeed.tables.times import (
     Times,
     day_comes_first,
-    iso_times,
     parse_stamp,
+    plain_stamps,
     to_times,
     with_dates,
-    with_iso_dates,
     without_day_numbers,
 )
 from wildspeed.tables.writing import without_formula_guard
@@ -87,14 +87,17 @@ class Table:
         column = without_day_numbers(self._column(name))
         if "date" in self and name_key(name) != "date":
             column = with_dates(column, self.text("date"))
-        if times := iso_times(column, zone):
-            return times
         order = day_comes_first(column) if day_first is None else day_first
-        if times := iso_times(with_iso_dates(column, order), zone):
-            return times
-        kind = "date and time such as 2024-01-31 18:45:00"
-        parsed = self._parse(name, column, lambda cell: parse_stamp(cell, order), kind, unreadable)
-        return to_times([stamp for stamp, _ in parsed], zone, [known for _, known in parsed])
+        stamps, known = plain_stamps(column, order), np.ones((len(column), 2), dtype=bool)
+        if rows := [row for row, stamp in enumerate(stamps) if stamp is None]:
+            rest = ["" if stamp else cell for cell, stamp in zip(column, stamps, strict=True)]
+            kind = "date and time such as 2024-01-31 18:45:00"
+            parse = partial(parse_stamp, day_first=order)
+            parsed = self._parse(name, rest, parse, kind, unreadable)
+            for row in rows:
+                stamps[row] = parsed[row][0]
+            known[rows] = [parsed[row][1] for row in rows]
+        return to_times(cast("list[datetime]", stamps), zone, known)
 
     def _column(self, name: str) -> list[str]:
         key = name_key(name)

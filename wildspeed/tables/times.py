@@ -21,6 +21,7 @@ _TIME_OF_DAY = re.compile(
 )
 _NUMERIC_DATE = re.compile(r"(\d{1,4})[-/.:] ?(\d{1,2})[-/.:] ?(\d{1,4})\.?")
 _LONGEST_CELL = 80
+_DATE_LENGTH = len("2000-01-01")
 # The years 1982 to 2064.
 _DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")
 _DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
@@ -37,35 +38,35 @@ class Times:
     has_date: Bools  # a bare time of day is put on 1 January 1970
 
 
-def iso_times(cells: Sequence[str], zone: tzinfo | None) -> Times | None:
-    """The quick way, for a column of complete ISO 8601 times. None for any other column."""
+def plain_stamps(cells: Sequence[str], day_first: bool | None) -> list[datetime | None]:
+    """The quick way, for a numeric date with a 24-hour time. None for any other cell."""
+    stamps = list(map(_iso_stamp, cells))
+    for row, stamp in enumerate(stamps):
+        if stamp is None:
+            day, _, clock = cells[row].partition(" ")
+            stamps[row] = _iso_stamp(f"{_iso_date(day, day_first)} {clock}")
+    return stamps
+
+
+def _iso_stamp(cell: str) -> datetime | None:
     # Python also reads a bare date, and takes the dot in 18.45 for a fraction of a second.
-    if not cells or not all(cell[13:14] == ":" for cell in cells):
-        return None
     try:
-        return to_times(list(map(datetime.fromisoformat, cells)), zone)
+        return datetime.fromisoformat(cell) if cell[13:14] == ":" else None
     except ValueError:
         return None
 
 
-def with_iso_dates(cells: Sequence[str], day_first: bool | None) -> list[str]:
-    """Respell numeric dates for the quick way. A column has few dates, so each is read once."""
-    iso_dates = {}
-    for day in {cell.partition(" ")[0] for cell in cells}:
-        if not _NUMERIC_DATE.fullmatch(day):
-            return []
-        try:
-            iso_dates[day] = _parse_date(day, day_first).isoformat()
-        except (ValueError, AmbiguousCellError):
-            return []
-    halves = (cell.partition(" ") for cell in cells)
-    return [f"{iso_dates[day]} {clock}" for day, _, clock in halves]
+@lru_cache(maxsize=4096)
+def _iso_date(day: str, day_first: bool | None) -> str:
+    """Empty unless it is plain. A column has few dates, so each is read once."""
+    try:
+        return _parse_date(day, day_first).isoformat() if _NUMERIC_DATE.fullmatch(day) else ""
+    except (ValueError, AmbiguousCellError):
+        return ""
 
 
-def to_times(
-    stamps: Sequence[datetime], zone: tzinfo | None, known: Sequence[tuple[bool, bool]] = ()
-) -> Times:
-    """`known` says whether each stamp's cell had a date, and a time of day."""
+def to_times(stamps: Sequence[datetime], zone: tzinfo | None, known: Bools) -> Times:
+    """`known` has a row for each stamp: whether its cell had a date, and a time of day."""
     has_offset = np.array([stamp.tzinfo is not None for stamp in stamps], dtype=bool)
     if not has_offset.all():
         # Several times quicker than `replace`.
@@ -75,7 +76,7 @@ def to_times(
         ]
     unix_s = np.fromiter(map(datetime.timestamp, stamps), float)
     offset_s = np.array([(stamp.utcoffset() or timedelta()).total_seconds() for stamp in stamps])
-    has_date, has_time = np.array(known, bool).T if known else np.ones((2, len(stamps)), bool)
+    has_date, has_time = known.T
     unix_s[~(has_date | has_time)] = np.nan
     return Times(unix_s, offset_s, has_offset, has_time, has_date)
 
@@ -104,7 +105,7 @@ def with_dates(cells: list[str], dates: list[str]) -> list[str]:
 def day_comes_first(cells: Sequence[str]) -> bool | None:
     """What the column's own dates prove about 01/02/2024, or None if they prove nothing."""
     orders = set()
-    for day in {cell.strip().partition(" ")[0] for cell in cells}:
+    for day in {cell.strip()[:_DATE_LENGTH].partition(" ")[0] for cell in cells}:
         if (match := _NUMERIC_DATE.match(day)) and len(match[1]) <= 2:
             first, second = int(match[1]), int(match[2])
             # No country writes the month first with dots.

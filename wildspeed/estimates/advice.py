@@ -54,6 +54,14 @@ def _fit_warnings(speed: Speed) -> Iterator[str]:
         )
 
 
+def cutoff_warnings(n_kept: int, n_too_slow: int, min_speed_m_s: float) -> Iterator[str]:
+    if n_too_slow > _NOTABLE_SHARE * (n_kept + n_too_slow):
+        yield (
+            f"{n_too_slow:,} speeds are {min_speed_m_s:g} m/s or slower, and were cut. If this "
+            "species really moves so slowly, the estimate is too high: lower the cut-off."
+        )
+
+
 def activity_warnings(local_s: Floats) -> Iterator[str]:
     if len(local_s) < FEW_TIMES:
         yield f"Only {len(local_s)} times of day: under {FEW_TIMES}, activity is rough."

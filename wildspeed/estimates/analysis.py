@@ -9,7 +9,13 @@ import pandas as pd
 from wildspeed.arrays import Ints
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.activity import Activity, estimate_activity
-from wildspeed.estimates.advice import CameraAdvice, activity_warnings, speed_warnings, wrong_unit
+from wildspeed.estimates.advice import (
+    CameraAdvice,
+    activity_warnings,
+    cutoff_warnings,
+    speed_warnings,
+    wrong_unit,
+)
 from wildspeed.estimates.clock import DayClock
 from wildspeed.estimates.effort import Watch
 from wildspeed.estimates.interval import Estimate, day_range
@@ -93,6 +99,7 @@ class _Analysis:
 
     def of(self, species: str, group: str | None, rows: Ints) -> SpeciesEstimate:
         speed_rows = rows[self.selection.speed[rows]]
+        slow_rows = rows[self.selection.too_slow[rows]]
         time_rows = rows[self.selection.activity[rows]]
         speed_sites, time_sites = self._samples(speed_rows, time_rows)
         n_sites = count_labels(self.site[speed_rows])
@@ -101,6 +108,7 @@ class _Analysis:
         speed = _attempt(lambda: self._speed(rows, speed_rows, speed_sites), "speed", warnings)
         if speed:
             warnings += speed_warnings(speed, n_sites, self.settings)
+            warnings += cutoff_warnings(speed.n, len(slow_rows), self.settings.min_speed_m_s)
             warnings += self.advice.warnings(speed_rows)
         activity = self.levels.get(species_key(species))
         if activity is None and "local_s" in self.survey.passages:
@@ -124,7 +132,7 @@ class _Analysis:
             survey=self.survey,
             settings=self.settings,
             speed_rows=speed_rows,
-            slow_rows=rows[self.selection.too_slow[rows]],
+            slow_rows=slow_rows,
             n_left_out=int(np.count_nonzero(self.has_speed_cell[rows])) - len(speed_rows),
             n_activity=len(time_rows),
             n_sites=n_sites,

@@ -22,9 +22,6 @@ from wildspeed.estimates.speed import Speed
 from wildspeed.estimates.survey import Survey
 
 if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ESTIMATE_COLUMNS = (

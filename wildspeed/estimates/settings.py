@@ -47,9 +47,7 @@ class Settings:
             "Give the target precision as a share, such as 0.1 for a CV of 10%.": (
                 0.001 <= self.target_cv < 1
             ),
-            "The bandwidth adjustment must be between 0.01 and 100.": 0.01
-            <= self.adjustment
-            <= 100,
+            "The bandwidth adjustment must be from 0.01 to 100.": 0.01 <= self.adjustment <= 100,
             "The seed must be 0 or more.": self.seed >= 0,
             "An activity level is a share of the day, so it cannot be over 1.": all(
                 level.value <= 1 for level in self.activity_levels.values()

@@ -167,3 +167,9 @@ def test_goodman_and_wald_on_round_numbers():
 def test_refuses_impossible_settings(foxes, settings):
     with pytest.raises(EstimateError):
         estimate(foxes, **settings)
+
+
+def test_a_cut_off_that_takes_many_speeds_is_warned_of(foxes):
+    tortoises = foxes.assign(speed_m_s=[0.005, 0.02, 0.03] * 20)
+    assert "20 speeds are 0.01 m/s or slower" in estimate(tortoises)["fox"].row()["warnings"]
+    assert "slower" not in estimate(tortoises, min_speed_m_s=0)["fox"].row()["warnings"]

@@ -1,5 +1,6 @@
 """Typed columns from a file or a DataFrame, found under any of their usual headers."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
@@ -25,6 +26,11 @@ from wildspeed.tables import Table, Times, read_table
 from wildspeed.tables.headers import name_key, normal_name
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+
+_BARE_NUMBER = re.compile(r"\d\d?([.,]\d+)?")
+_NAME_THE_UNIT = (
+    " If times of day are numbers, head the column time_h, time_rad or time_fraction (of a day)."
+)
 
 
 @dataclass(frozen=True)
@@ -152,9 +158,11 @@ class Cells:
         if rows:
             header = self.found[name]
             table = self._table(header)
+            cell = table.text(header)[rows[0]]
+            remedy = _NAME_THE_UNIT if name == "time" and _BARE_NUMBER.fullmatch(cell) else ""
             self.warnings.append(
-                f"{table.place(rows[0])}: {header} {table.text(header)[rows[0]][:40]!r} cannot be "
-                f"read. Such cells ({len(rows):,}) are taken as blank."
+                f"{table.place(rows[0])}: {header} {cell[:40]!r} cannot be read. "
+                f"Such cells ({len(rows):,}) are taken as blank.{remedy}"
             )
         return np.bincount(np.array(rows, dtype=int), minlength=len(self)) > 0
 

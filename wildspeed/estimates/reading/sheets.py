@@ -33,6 +33,7 @@ _DEPLOYMENT_NAMES = (
     *("deployment", "site", "start", "end", "effort_days", "scale_relative_se"),
     *("latitude_deg", "longitude_deg", "baited", "on_trail", "placement"),
 )
+_SUMMER_TIME_S = 3600
 _KNOWN_REASONS = {*Status, *Exclusion} - {Status.OK}
 
 
@@ -48,7 +49,9 @@ def read_passages(
     cells = Cells.read(source, PASSAGE_NAMES, columns)
     if not len(cells):
         raise TableError(f"{cells.title} has a header but no rows.")
-    frame = _shared_columns(cells) | _times(cells, zone, day_first)
+    frame = _shared_columns(cells, lenient=True) | _times(cells, zone, day_first)
+    if "utc_offset_s" in frame:
+        frame |= _on_local_clocks(frame, cells)
     faults: dict[str, Bools] = {}
     if times_only:
         cells.require("species")
@@ -65,13 +68,28 @@ def read_passages(
     if isinstance(cells.source, Table):
         frame["line"] = np.array(cells.source.lines)
     survey = Survey.from_columns(frame)
+    if repeats := _repeated_rows(survey.passages):
+        cells.warnings.append(
+            f"{cells.title}: {repeats:,} rows repeat an earlier passage_id and its values, and are "
+            "counted again. Delete them, or the intervals are too narrow."
+        )
     return replace(survey, sources=(cells.title,), warnings=tuple(cells.warnings))
 
 
-def _shared_columns(cells: Cells) -> dict[str, Any]:
+def _repeated_rows(passages: pd.DataFrame) -> int:
+    if "passage_id" not in passages:
+        return 0
+    named = passages["passage_id"]
+    suspects = passages[named.notna() & named.duplicated(keep=False)]
+    return int(suspects.drop(columns="line", errors="ignore").duplicated().sum())
+
+
+def _shared_columns(cells: Cells, *, lenient: bool) -> dict[str, Any]:
+    """Unless `lenient`, a number that cannot be read is an error."""
     frame = cells.others((*PASSAGE_NAMES, *DERIVED_NAMES))
     frame |= {name: cells.labels(name) for name in _LABELS if name in cells}
-    frame |= {name: cells.lenient_numbers(name)[0] for name in _NUMBERS if name in cells}
+    for name in (name for name in _NUMBERS if name in cells):
+        frame[name] = cells.lenient_numbers(name)[0] if lenient else cells.numbers(name)
     if "placement" in cells:
         frame["placement"] = placement = cells.labels("placement")
         words = [normal_name(name).replace("_", " ") for name in placement.categories]
@@ -84,7 +102,8 @@ def _shared_columns(cells: Cells) -> dict[str, Any]:
 def _speeds(cells: Cells, faults: dict[str, Bools]) -> dict[str, Floats]:
     """A row with no speed of its own gets one from its distance and duration."""
     if "speed_m_s" not in cells and not ("distance_m" in cells and "duration_s" in cells):
-        raise cells.lacks("speed_m_s, or for distance_m and duration_s", "speed_m_s")
+        wanted = "duration_s" if "distance_m" in cells else "speed_m_s"
+        raise cells.lacks("speed_m_s, or for distance_m and duration_s", wanted)
     blank = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
     (speed, bad_speed), (distance, bad_distance), (duration, bad_duration) = (
         cells.lenient_numbers(name) if name in cells else blank
@@ -151,6 +170,25 @@ def _times(cells: Cells, zone: tzinfo | None, day_first: bool | None) -> dict[st
     }
 
 
+def _on_local_clocks(frame: Mapping[str, Any], cells: Cells) -> dict[str, Floats]:
+    """Times in UTC among a site's local ones would put one peak of activity at two hours."""
+    offset_s = frame["utc_offset_s"]
+    # Britain's clocks, among others, really are on UTC for part of the year.
+    in_utc, is_local = offset_s == 0, np.abs(offset_s) > _SUMMER_TIME_S
+    if not (in_utc.any() and is_local.any()):
+        return {}
+    places = frame.get("site", frame.get("deployment"))
+    codes = np.zeros(len(offset_s)) if places is None else places.codes
+    usual_s = pd.Series(offset_s).where(is_local).groupby(codes).transform("first")
+    shift_s = np.where(in_utc, usual_s.fillna(0), 0)
+    if moved := np.count_nonzero(shift_s):
+        cells.warnings.append(
+            f"{cells.title} mixes UTC with local times. Those in UTC ({moved:,}) were put on the "
+            "clock of the other times at their site."
+        )
+    return {"local_s": frame["local_s"] + shift_s, "utc_offset_s": offset_s + shift_s}
+
+
 def read_deployments(
     source: Source, zone: tzinfo | None = None, day_first: bool | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -158,9 +196,7 @@ def read_deployments(
     cells = Cells.read(source, _DEPLOYMENT_NAMES)
     if "deployment" not in cells and "site" not in cells:
         raise cells.lacks("deployment or site")
-    frame = pd.DataFrame(_shared_columns(cells))
-    if cells.warnings:
-        raise TableError(cells.warnings[0].partition(" Such cells")[0] + " Correct it.")
+    frame = pd.DataFrame(_shared_columns(cells, lenient=False))
     frame["deployment"] = cells.labels("deployment" if "deployment" in cells else "site")
     effort = pd.DataFrame({"deployment": frame["deployment"], "local_s": np.nan})
     effort["duration_s"] = np.nan

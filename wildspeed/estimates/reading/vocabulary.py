@@ -96,9 +96,11 @@ HEADERS: dict[str, tuple[str, ...]] = {
 
 # Three digits after a comma could be thousands.
 _NUMBER_WITH_UNIT = re.compile(r"(-?\d{1,9}(?:\.\d+|,\d\d?)?) ?([^\W\d].{0,20})")
+# With two parts it could be hours or minutes first.
+_STOPWATCH = re.compile(r"(\d\d?):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _NO = re.compile(
     r"(0+([.,]0*)?|f|n|false|no|not|non|none|nil|nan|nein|nee|off|without|absent|unknown"
-    r"|unbaited)\b(?![.,]\d)|\W*$",
+    r"|unbaited|ignored?|unaware|neutral|normal)\b(?![.,]\d)|\W*$",
     re.IGNORECASE,
 )
 _DENIED = r"(?<!\bno )(?<!\bnon )(?<!\bnot )(?<!\boff )(?<!\bnot on )(?<!\bwithout )"
@@ -129,6 +131,8 @@ def stated_unit(header: str, units: Mapping[str, float]) -> float | None:
 
 
 def number_with_unit(cell: str, units: Mapping[str, float]) -> float:
-    """The value of a cell such as `12 cm/s`; NaN for any other."""
+    """The value of a cell such as `12 cm/s`, or `0:00:04` for a duration; NaN for any other."""
+    if "seconds" in units and (span := _STOPWATCH.fullmatch(cell)):
+        return 3600 * int(span[1]) + 60 * int(span[2]) + float(span[3])
     match = _NUMBER_WITH_UNIT.fullmatch(cell)
     return float(match[1].replace(",", ".")) * units.get(name_key(match[2]), nan) if match else nan

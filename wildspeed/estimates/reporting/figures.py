@@ -181,11 +181,15 @@ def overview_figure(result: SurveyEstimate) -> Figure:
         values, lows, highs = np.reshape(
             [(at.value, at.low, at.high) for at in known.values()], (-1, 3)
         ).T
-        panel.hlines(list(known), lows, highs)
-        panel.plot(values, list(known), "o", markersize=5)
+        rows = np.array(list(known))
+        panel.hlines(rows, lows, highs)
+        (points,) = panel.plot(values, rows, "o", markersize=5)
         # One hopeless interval must not squeeze all the others.
         reach = min(highs.max(initial=0), 2.5 * values.max(initial=0)) or 1
-        panel.set(xlabel=labels[name], xlim=(0, 1.05 * reach))
+        edge = 1.05 * reach
+        cut = rows[highs > edge]
+        panel.plot(np.full(len(cut), 0.98 * edge), cut, ">", color=points.get_color())
+        panel.set(xlabel=labels[name], xlim=(0, edge))
         panel.grid(axis="y", color=MUTED, linewidth=0.4)
     grid[0, 0].set_yticks(range(len(shown)), [short(each.name) for each in shown])
     grid[0, 0].set_ylim(max(len(shown), 1) - 0.5, -0.5)

@@ -34,6 +34,8 @@ def saved(tmp_path):
         "species,speed,speed unit\nfox,1.8,km/h",
         "species,Distance (cm),Duration (ms)\nfox,100,2000",
         "species,speed,dist,secs\nfox,,1,2",
+        "species,distance,duration\nfox,31,0:01:02",
+        "species,speed\nfox,0.5\n```",
     ],
 )
 def test_speeds_are_read_in_the_unit_that_the_sheet_states(saved, text):
@@ -90,6 +92,33 @@ def test_species_are_text_in_any_script(saved):
 def test_the_time_of_day_is_the_clock_time_as_written(saved, header, cells):
     local_s = read_survey(saved(f"species,speed,{header}\nfox,1,{cells}")).numbers("local_s")
     assert local_s[0] % 86_400 == pytest.approx(18.5 * 3600)
+
+
+def test_times_in_utc_join_the_local_clock_of_their_own_site(saved):
+    rows = {
+        "Panama,2024-03-01T18:00:00-05:00": 18,
+        "Panama,2024-03-01T23:00:00Z": 18,
+        "London,2024-03-01T23:00:00Z": 23,
+        "London,2024-06-01T23:00:00+01:00": 23,
+    }
+    survey = read_survey(saved("site,time,speed\n" + "".join(f"{row},1\n" for row in rows)))
+    assert (survey.numbers("local_s") % 86_400 / 3600).tolist() == list(rows.values())
+    assert "Those in UTC (1)" in survey.warnings[0]
+
+
+def test_times_that_are_bare_numbers_get_their_remedy(saved):
+    assert "time_rad" in read_survey(saved("species,speed,time\nfox,1,4.712")).warnings[0]
+
+
+def test_a_table_pasted_in_twice_is_noticed_but_ids_may_restart_at_each_site(saved, foxes):
+    foxes["passage_id"] = np.arange(60) // 6
+    assert read_survey(saved(foxes)).warnings == ()
+    assert "60 rows repeat" in read_survey(saved(pd.concat([foxes, foxes]))).warnings[0]
+
+
+def test_an_animal_that_ignored_the_camera_did_not_react(foxes):
+    reactions = ["none", "Ignored", "sniffed"] * 20
+    assert estimate(foxes.assign(reaction=reactions), replicates=20)["fox"].n_speed == 40
 
 
 def test_slips_cost_only_their_own_cells_and_are_counted(saved, foxes):
@@ -158,6 +187,7 @@ def test_a_damaged_record_is_counted_and_the_rest_are_used(saved, foxes, tmp_pat
         ("site,start,end\nS1,2024-03-20,2024-03-01", "ends before it starts"),
         ("site,start,end\nS1,01/03/2024,02/04/2024", "day or the month"),
         ("site,effort_days\nelsewhere,3", "names none of the sites"),
+        ("site,effort_days,latitude\nS1,3,north", "line 2: latitude 'north' is not a number"),
     ],
 )
 def test_doubtful_effort_is_refused(saved, foxes, text, cause):

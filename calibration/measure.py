@@ -25,9 +25,10 @@ TURN_DEG = 30.0
 
 # A tracker can sit a little above or below the ground for a whole track, which rescales the path.
 _LEAST_FOOTING_SE_OF_FRAME_WIDTH = 0.0004
+# How much of a position's error in depth may build up over a passage.
 _DRIFT_SHARE = 0.7
 # What no fit can see: sway, change of posture, and bends between frames.
-_UNSEEN_RELATIVE_SE = 0.015
+_UNSEEN_RELATIVE_SE = 0.025
 
 _IMPAIRED = Sighting.CUT_BY_EDGE | Sighting.MERGED | Sighting.HIDDEN | Sighting.UNRELIABLE
 

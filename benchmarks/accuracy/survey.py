@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy.scoring import Result
@@ -9,7 +10,7 @@ from device.tracking import Pipeline
 from device.virtual.demo import SITES
 from device.virtual.source import Simulation
 from wildspeed.estimates import Survey, estimate, read_survey
-from wildspeed.records import Passage
+from wildspeed.records import Passage, Status
 
 PASSAGES_PER_SEED = 8
 
@@ -18,11 +19,15 @@ def whole_survey(seeds: range, _cards: Path) -> Result:
     passages, truths = [], []
     for name, site in SITES.items():
         simulation = Simulation(site, passages=PASSAGES_PER_SEED * len(seeds))
-        passages += _track(name, simulation)
+        tracked = _track(name, simulation)
+        passages += tracked
+        measured_s = np.array([each.start_s for each in tracked if each.status == Status.OK])
         for encounter in simulation.encounters():
             animal, (start_s, *_, end_s) = encounter.animals[0], encounter.exposures_s
             time = pd.Timestamp(round(start_s), unit="s", tz="UTC")
-            truths.append((animal.species, animal.walk.speed_m_s(start_s, end_s), time))
+            has_speed = ((measured_s >= start_s) & (measured_s <= end_s)).any()
+            speed_m_s = animal.walk.speed_m_s(start_s, end_s) if has_speed else np.nan
+            truths.append((animal.species, speed_m_s, time))
     true_survey = read_survey(pd.DataFrame(truths, columns=["species", "speed_m_s", "time"]))
     measured_km, true_km = (
         _day_ranges_km(Survey.from_records(passages)),

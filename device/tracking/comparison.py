@@ -74,10 +74,8 @@ def noise_cells(pairs: list[tuple[Image, Image]]) -> Image:
     """
     differences = [cv2.convertScaleAbs(cv2.absdiff(*pair), alpha=_QUARTERS) for pair in pairs]
     cells = median_picture([halved(difference, 3) for difference in differences])
-    cells = np.minimum(
-        cv2.medianBlur(cells, max(cells.shape) // 8 * 2 + 3), _MOST_NOISE_LEVELS * _QUARTERS
-    )
-    return cells
+    widespread: Image = cv2.medianBlur(cells, max(cells.shape) // 8 * 2 + 3)
+    return widespread.clip(max=_MOST_NOISE_LEVELS * _QUARTERS)
 
 
 def threshold(noise_cells: Image, like: Image) -> Image:

@@ -38,7 +38,7 @@ class Lookout:
             self._snapshots.clear()
         self._frames += 1
         learning = self._frames <= _LEARNING_FRAMES
-        difference, limit = self._compare(small)
+        difference, limit = self._compare(small, self._usual)
         moves = not learning and _stands_out(difference, limit)
         rate = max(1 / self._frames, min(abs(frame.time_s - self._time_s) / _MEMORY_S, 0.1))
         self._time_s = frame.time_s
@@ -54,7 +54,13 @@ class Lookout:
     def rules_out(self, levels: Image, infrared: bool | None) -> bool:
         """Is this picture known to show nothing new?"""
         small = reduced(levels, _MAX_PIXELS).astype(np.float32)
-        return self._knows(small, infrared) and not _stands_out(*self._compare(small))
+        return self._knows(small, infrared) and not _stands_out(*self._compare(small, self._usual))
+
+    def sees_change(self, before: Image, after: Image) -> bool:
+        """Do two pictures differ by more than the view's usual restlessness?"""
+        first, second = (reduced(each, _MAX_PIXELS).astype(np.float32) for each in (before, after))
+        comparable = first.shape == second.shape == self._usual.shape
+        return comparable and _stands_out(*self._compare(second, first))
 
     def take_view(self) -> View | None:
         """The view while nothing moved, if there has been such a time since the last call."""
@@ -65,8 +71,8 @@ class Lookout:
     def _knows(self, small: Floats, infrared: bool | None) -> bool:
         return small.shape == self._usual.shape and infrared == self._infrared
 
-    def _compare(self, small: Floats) -> tuple[Image, Image]:
-        signed = small - self._usual
+    def _compare(self, small: Floats, reference: Floats) -> tuple[Image, Image]:
+        signed = small - reference
         # Exposure steps and passing clouds are broad; an animal has an outline.
         detail = cv2.absdiff(cv2.blur(signed, (2, 2)), cv2.blur(signed, (15, 15)))
         return detail, _NOISE_FACTOR * self._unrest + _FLOOR_LEVELS

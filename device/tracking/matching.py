@@ -92,7 +92,7 @@ def _cost(trail: Trail, found: Silhouette, time_s: float) -> float:
     else:
         wander = min(0.7 * elapsed_s, 2.0) + min(0.5 * (last.time_s - trail.alone_s), 0.6)
     spread_px = size_px * (0.4 + wander) + min(0.4 * math.hypot(du, dv), 2 * size_px)
-    if miss_px > 3 * spread_px:
+    if miss_px > 3 * spread_px or _has_gone_back(trail, found, elapsed_s):
         return math.inf
     growth = math.log(found.area_px / trail.usual_area_px)
     growth_spread = (1.0 + 2 * min(elapsed_s, 1.0)) if partial else 0.55 + 0.2 * min(elapsed_s, 2.0)
@@ -107,3 +107,10 @@ def _cost(trail: Trail, found: Silhouette, time_s: float) -> float:
         + 1.5 / count
         + min(trail.missed_frames - 1, 2) * 0.7
     )
+
+
+def _has_gone_back(trail: Trail, found: Silhouette, elapsed_s: float) -> bool:
+    """After a gap, an animal far behind where the last was heading is its follower."""
+    last, speed_u = trail.last.silhouette, trail.velocity_px_s[0]
+    behind_px = math.copysign(1, speed_u) * (last.core_u - found.core_u)
+    return elapsed_s > 2.5 and abs(speed_u) > 0.3 * last.size_px and behind_px > 2.5 * last.size_px

@@ -44,6 +44,7 @@ class Pipeline:
         self._pushed: Picture | None = None
         self._followed: Picture | None = None
         self._foreground: Foreground | None = None
+        self._tracks_animal = False
         self._event = 0
 
     @property
@@ -52,9 +53,11 @@ class Pipeline:
         if self._pushed is None:
             return False
         frame = self._pushed.frame
-        if self._followed and self._followed.frame.burst == frame.burst:
-            return any(trail.unseen_s < 1 and is_credible(trail) for trail in self._tracker.trails)
-        return not self._lookout.rules_out(self._pushed.levels, frame.infrared)
+        if not (self._followed and self._followed.frame.burst == frame.burst):
+            return not self._lookout.rules_out(self._pushed.levels, frame.infrared)
+        return self._tracks_animal or self._lookout.sees_change(
+            self._followed.levels, self._pushed.levels
+        )
 
     @property
     def camera_moved(self) -> bool:
@@ -121,6 +124,7 @@ class Pipeline:
             self._foreground = Foreground(picture, background, self._foreground)
             ended = self._tracker.update(self._foreground, self._alignment)
             animals += self._jury.judge(ended, self._tracker.trails)
+        self._tracks_animal = any(t.unseen_s < 1 and is_credible(t) for t in self._tracker.trails)
         return self._measured(animals)
 
     def _end_event(self) -> list[Passage]:

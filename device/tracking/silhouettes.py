@@ -64,7 +64,7 @@ def silhouette_of(
     widest = max(float(widths.max()), 1.0)
     row = int(core_v)
     back_v = row - float(np.minimum(widths[:row], widest / 2).sum()) / (widest / 2)
-    wide_enough = widths[::-1] >= min(255 * max(2, 0.04 * area_px**0.5), widest)
+    wide_enough = widths[::-1] >= min(255 * max(2, 0.02 * area_px**0.5), widest)
     left, top = corner
     box = Box(left, top, left + mask.shape[1], top + mask.shape[0])
     return Silhouette(

@@ -14,16 +14,16 @@ def evidence(trail: Trail) -> float:
     """Above 1 for an animal: a solid, opaque, living thing that stands out or travels."""
     glimpses = trail.glimpses[:: len(trail.glimpses) // _MOST_GLIMPSES + 1]
     seen = [glimpse.silhouette for glimpse in glimpses]
-    travel = min(_steady_travel(trail, median(each.size_px for each in seen)), 3.0)
+    size_px = median(each.size_px for each in seen)
+    travel = min(_steady_travel(trail, size_px), 3.0)
     # What speaks for an animal that goes nowhere is that it is the main change in view.
     evenness = median(each.looks.evenness for each in seen)
     presence = median(glimpse.prominence for glimpse in glimpses) * (0.5 + 0.5 * evenness)
     # A piece that is always beside something larger is a tail, a head or a shadow.
     whole = max(_ramp(fmean(glimpse.beside_larger for glimpse in glimpses), 0.95, 0.6), 0.05)
+    body = median(map(_bodiliness, seen)) * _liveliness(trail) * _unlike_rain(trail, size_px)
     detected = 4 * fmean(glimpse.detection is not None for glimpse in glimpses)
-    return (
-        median(map(_bodiliness, seen)) * (presence + travel) * _liveliness(seen) * whole + detected
-    )
+    return body * (presence + travel) * whole + detected
 
 
 def _bodiliness(silhouette: Silhouette) -> float:
@@ -37,10 +37,29 @@ def _bodiliness(silhouette: Silhouette) -> float:
     )
 
 
-def _liveliness(seen: list[Silhouette]) -> float:
-    """A flaw in the background looks the same in every frame."""
-    stirs = sorted(each.looks.stir for each in seen[1:]) or [1.0]
-    return _ramp(stirs[9 * (len(stirs) - 1) // 10], 0.1, 0.25)
+def _unlike_rain(trail: Trail, size_px: float) -> float:
+    """Drops and insects are small and leap about. A small animal leaps only side-on and in line."""
+    seen = [glimpse.silhouette for glimpse in trail.glimpses[:_MOST_GLIMPSES]]
+    steps = [complex(b.core_u - a.core_u, b.core_v - a.core_v) for a, b in pairwise(seen)]
+    if steps and median(map(abs, steps)) < 1.5 * size_px:
+        return 1.0
+    if len(steps) > 1:
+        in_line = _ramp(
+            median(abs(b - a) / (abs(a) + abs(b) + 1) for a, b in pairwise(steps)), 0.45, 0.25
+        )
+    else:
+        in_line = 0.8 * _ramp(abs(steps[0].imag / steps[0]), 0.5, 0.25) if steps else 0.4
+    side_on = _ramp(median(each.box.width / each.box.height for each in seen), 0.7, 1.3)
+    return max(_ramp(size_px / trail.working_size_px[0], 0.022, 0.04), side_on * in_line)
+
+
+def _liveliness(trail: Trail) -> float:
+    """A flaw in the background looks the same in every frame. A resting animal stirs in a few."""
+    stirs = sorted((each.silhouette.looks.stir for each in trail.glimpses[1:]), reverse=True) or [
+        1.0
+    ]
+    often, ever = stirs[(len(stirs) + 8) // 10], stirs[min(2, len(stirs) // 2)]
+    return max(_ramp(often, 0.1, 0.25), 0.6 * _ramp(ever, 0.15, 0.35))
 
 
 def is_credible(trail: Trail) -> bool:

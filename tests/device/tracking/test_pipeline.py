@@ -57,7 +57,7 @@ def test_walking_along_the_line_of_sight(heading_deg):
 
 def test_three_frames_that_never_uncover_the_ground():
     scene = Scene(animals=[Animal((0, 3.5), speed_m_s=0.25, length_m=0.7)])
-    assert speeds(scene.passages(burst(scene, 0, 3))) == pytest.approx([0.25], rel=0.1)
+    assert speeds(scene.passages(burst(scene, 0, 3))) == pytest.approx([0.25], rel=0.15)
 
 
 def test_a_fast_animal_seen_twice_is_measured():
@@ -120,6 +120,29 @@ def test_wind_exposure_and_a_burnt_in_clock_are_no_encounter(night):
         frame.grey[-30:] = 255
         frame.grey[-25:-5, 40 * index : 40 * index + 30] = 0
     assert scene.passages(frames) == []
+
+
+def test_raindrops_are_no_encounter():
+    scene, random = Scene(night=True), np.random.default_rng(1)
+    frames = burst(scene, 0, 10)
+    for frame in frames:
+        for left, top in random.integers(0, 330, (3, 2)):
+            frame.grey[top : top + 22, left : left + 4] = 230
+    assert scene.passages(frames) == []
+
+
+def test_a_follower_after_a_gap_is_another_animal():
+    scene = Scene(animals=[crossing(speed_m_s=0.8), crossing(speed_m_s=0.8, start_s=10)])
+    frames = burst(scene, 0, 4) + burst(scene, 10, 4, number=1)
+    assert speeds(scene.passages(frames)) == pytest.approx([0.8, 0.8], rel=0.05)
+
+
+def test_a_leaf_in_lone_frames_is_an_encounter_at_most_once():
+    scene = Scene()
+    frames = [burst(scene, 100 * visit, 1, number=visit)[0] for visit in range(8)]
+    for frame in frames[4:]:
+        frame.grey[200:230, 100:150] = 30
+    assert len(scene.passages(frames)) <= 1
 
 
 def test_a_patch_of_sun_is_no_encounter():

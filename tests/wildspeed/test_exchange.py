@@ -170,6 +170,13 @@ def test_impossible_and_repeated_rows_are_named(package):
         passages(package(row, row))
 
 
+def test_an_infinite_speed_costs_only_itself(package, caplog):
+    row = "{0},d,,e{0},2024-01-02T03:00:00Z,event,animal,Vulpes vulpes,,,,{0}"
+    read = passages(package(row.format("Inf"), row.format("0.5")))
+    assert [each.measurement.speed_m_s for each in read] == [None, 0.5]
+    assert "line 2: individualSpeed" in caplog.text
+
+
 def test_a_zip_of_something_else_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("notes.txt", "")

@@ -81,7 +81,7 @@ def read_events(
 ) -> list[Event]:
     required = ("observationID", "deploymentID", "eventStart", "observationType")
     table = package.table("observations", required, _OLDER_NAMES)
-    summaries, pictures = [], []
+    summaries, pictures = list[Observation](), list[Observation]()
     for row in _observations(table, angle_unit):
         if row.kind in _KINDS_KEPT:
             (pictures if row.in_one_picture else summaries).append(row)
@@ -93,7 +93,7 @@ def read_events(
 def _observations(table: Table, angle_unit: AngleUnit | None) -> list[Observation]:
     starts = table.times("eventStart")
     ends = table.times("eventEnd") if "eventEnd" in table else starts
-    speeds_m_s = optional_numbers(table, "individualSpeed")
+    speeds_m_s = _speeds_m_s(table)
     if "observationLevel" in table:
         in_one_picture = [level.casefold() == "media" for level in table.text("observationLevel")]
     else:
@@ -115,6 +115,20 @@ def _observations(table: Table, angle_unit: AngleUnit | None) -> list[Observatio
         *(column.tolist() for column in numbers),
     )
     return list(starmap(Observation, zip(*columns, strict=True)))
+
+
+def _speeds_m_s(table: Table) -> Floats:
+    """R writes Inf for an animal whose pictures all fall in one second."""
+    if "individualSpeed" not in table:
+        return np.full(len(table), np.nan)
+    unreadable: list[int] = []
+    speeds_m_s = table.numbers("individualSpeed", unreadable=unreadable)
+    if unreadable:
+        log.warning(
+            "%s: individualSpeed is not a finite number. Such cells (%d) are taken as blank.",
+            *(table.place(unreadable[0]), len(unreadable)),
+        )
+    return speeds_m_s
 
 
 def _radii_m(table: Table, speeds_m_s: Floats) -> Floats:

@@ -108,8 +108,8 @@ def _zipped_package(path: Path, archive: zipfile.ZipFile) -> Package:
         )
     if max(member.file_size for member in members) > MAX_TABLE_BYTES:
         raise TableError(f"{path} holds a file over the limit of {MAX_TABLE_BYTES:,} bytes.")
-    file = zipfile.Path(archive, descriptors[0].filename)
-    return Package(path, file.parent, _descriptor(file, descriptors[0].file_size))
+    root = zipfile.Path(archive, descriptors[0].filename.removesuffix(DESCRIPTOR_NAME))
+    return Package(path, root, _descriptor(root / DESCRIPTOR_NAME, descriptors[0].file_size))
 
 
 def _descriptor(file: Path | zipfile.Path, size_bytes: int) -> Descriptor:

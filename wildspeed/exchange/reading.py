@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -39,6 +39,8 @@ from wildspeed.records.clock import SIMULATED
 from wildspeed.tables import Table
 
 log = logging.getLogger(__name__)
+
+Kind = TypeVar("Kind")
 
 # The standard states no errors, and allows only whole seconds.
 _POSITION_RELATIVE_SE = 0.03
@@ -199,7 +201,7 @@ def _number_or_text(text: str) -> float | str:
         return text
 
 
-def _validated(fields: dict[str, Any], kind: type[Any], place: str) -> Any:
+def _validated(fields: dict[str, Any], kind: type[Kind], place: str) -> Kind:
     try:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration.binding import Binding
-from calibration.camera import Camera, length, stack, to_picture, to_pixels
+from calibration.camera import Camera, length, to_picture, to_pixels
 from calibration.document import Document, check_aspect, convert_versioned, read_versioned
 from calibration.ground import Ground
 from wildspeed.arrays import Bools, Floats
@@ -116,14 +116,6 @@ class Calibration:
         centred_m = self.camera.to_user(local_m, self.document.mirrored)
         return np.asarray(centred_m + self.document.origin_m)
 
-    def horizon_v(self, u: ArrayLike) -> Floats:
-        """The row above which there is no ground. It may lie outside the frame."""
-        columns = to_picture(stack(u, 0.0), self.size_px)[..., 0]
-        top = np.full(columns.shape, -MAX_WIDTHS_FROM_CENTRE)
-        for step in MAX_WIDTHS_FROM_CENTRE / 2.0 ** np.arange(20):
-            top = top + step * self._is_sky(self._ground.drop(stack(columns, top + step)))
-        return to_pixels(stack(columns, top), self.size_px)[..., 1]
-
     def ground_m(self, pixels_px: ArrayLike) -> Floats:
         """Positions alone, cheaply; NaN where there is none."""
         return self.from_local_m(self._meet(self._picture(pixels_px))[0])
@@ -178,9 +170,6 @@ class Calibration:
         pixels = np.asarray(pixels_px, dtype=float).reshape(-1, 2)
         return to_picture(np.clip(pixels, -1e9, 1e9), self.size_px)
 
-    def _is_sky(self, drop: Floats) -> Bools:
-        return drop <= -3 * self._ground.horizon_blur
-
     def _meet(self, picture: Floats) -> tuple[Floats, dict[str, Bools]]:
         """Local positions, and where each reason for having none applies."""
         local_m, drop = self._ground.meet(picture)
@@ -188,7 +177,7 @@ class Calibration:
         faults = {
             NO_PIXEL: np.isnan(drop),
             OUTSIDE_FRAME: length(picture) > MAX_WIDTHS_FROM_CENTRE,
-            ABOVE_HORIZON: self._is_sky(drop),
+            ABOVE_HORIZON: drop <= -3 * self._ground.horizon_blur,
             BEYOND_CALIBRATION: length(local_m) > farthest_m,
         }
         local_m[np.any(list(faults.values()), axis=0)] = np.nan

@@ -34,7 +34,6 @@ def test_a_level_camera_worked_by_hand():
     assert found.distance_m == pytest.approx([5, 8**0.5])
     assert found.angle_deg == pytest.approx([0, -45])
     assert found.jacobian_m_px[0] == pytest.approx(np.diag([0.01, -0.05]), abs=1e-5)
-    assert LEVEL.horizon_v(200) == pytest.approx(375, abs=0.01)
     assert LEVEL.project([0, 5], height_m=1.0) == pytest.approx(np.array([[500, 375]]))
 
 

@@ -33,6 +33,7 @@ class FileStatus(StrEnum):
     TOO_LARGE = "too_large"
     TOO_SMALL = "too_small"
     UNREADABLE = "unreadable"
+    TRACKER_FAULT = "tracker_fault"
 
 
 class BadFileError(MediaError):

@@ -31,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 VIEWS = ("passages.csv", "positions.csv", "media.csv", "report.html")
 _LOCK_TIMEOUT_S = 3
+# A card that was pulled out may be back, and memory that ran out may be free.
+_WORTH_RETRYING = {FileStatus.UNREADABLE, FileStatus.TRACKER_FAULT}
 
 
 class Output:
@@ -65,8 +67,7 @@ class Output:
                 pass
         except (msgspec.DecodeError, RecordError):
             return False
-        # A card that was pulled out may be back.
-        if any(problem.status == FileStatus.UNREADABLE for problem in found.values()):
+        if any(problem.status in _WORTH_RETRYING for problem in found.values()):
             return False
         self.problems |= found
         return True

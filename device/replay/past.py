@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 from calibration.knock import Alignment, KnockWatch
@@ -45,14 +45,22 @@ class Memory:
     def before(self, shots: list[Shot]) -> Past:
         """The past of these shots, which then become part of it."""
         # A visit's last shot is the likeliest to be empty.
-        gaps = pairwise(self._pending)
-        ends = [a for a, b in gaps if abs(b.time_s - a.end_s) >= LEAST_GAP_S] + self._pending[-1:]
+        ends = [visit[-1] for visit in split_visits(self._pending)]
         if self._knocks:
             for frame in first_frames(self._root, _watched(ends, is_start=not self._warming)):
                 self._alignment = self._knocks.check(frame.grey, frame.full_size_px, frame.infrared)
         self._warming = _latest_by_light(self._warming + ends)
         self._pending = shots
         return Past(self._warming, deepcopy(self._knocks), self._alignment)
+
+
+def split_visits(shots: list[Shot]) -> list[list[Shot]]:
+    visits: list[list[Shot]] = []
+    for shot in shots:
+        if not visits or abs(shot.time_s - visits[-1][-1].end_s) >= LEAST_GAP_S:
+            visits.append([])
+        visits[-1].append(shot)
+    return visits
 
 
 def first_frames(root: Path, shots: Iterable[Shot]) -> Iterator[Frame]:

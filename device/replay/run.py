@@ -68,7 +68,7 @@ def run_replay(
                 _send(output, unit_file)
                 echo("The server has acknowledged every record.")
     if summary.damaged and not (summary.files[FileStatus.OK] or summary.passages):
-        raise MediaError(f"No file in {plan.path} could be decoded. Copy the card again.")
+        raise MediaError(f"No file in {plan.path} could be used, for the reasons above.")
     if summary.failures:
         raise WildspeedError(
             f"{len(summary.failures)} of the {len(plans)} deployments in {plan.path} were left "
@@ -169,7 +169,7 @@ def _write_views(output: Output, media: MediaList, summary: Summary) -> None:
     rows = map(summary.count_file, media.rows(output.problems))
     write_table(output.path / "media.csv", MEDIA_COLUMNS, rows)
     for row in summary.damaged[:_MOST_LISTED_FILES]:
-        logger.warning("%s is %s: %s.", row["file"], row["status"].replace("_", " "), row["note"])
+        logger.warning("%s: %s (%s).", row["file"], row["status"].replace("_", " "), row["note"])
     if (more := summary.damaged_count - _MOST_LISTED_FILES) > 0:
         logger.warning("media.csv lists %d more files that could not be used.", more)
     counted = map(summary.count_record, output.records())

@@ -1,16 +1,19 @@
 """One chunk through the pipeline. This is what runs in each worker."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import msgspec
 
 from device.cards.decoding import decode
-from device.cards.media import Problem
+from device.cards.media import FileStatus, Problem
 from device.replay.chunks import Chunk, Part
 from device.replay.encounters import Encounter, finished, one_per_trigger
-from device.replay.past import first_frames
+from device.replay.past import first_frames, split_visits
 from device.replay.pictures import RecentFrames
 from device.tracking import Pipeline
 from wildspeed.records import Passage, Status
@@ -32,7 +35,8 @@ def track_chunk(
     """`threads` decode ahead, for a chunk that would otherwise leave cores idle."""
     cv2.setNumThreads(1)
     problems: dict[str, Problem] = {}
-    found = [list(_track(chunk, part, problems, threads, on_frame)) for part in chunk.parts]
+    track = partial(_track, chunk, problems=problems, threads=threads, on_frame=on_frame)
+    found = [_despite_faults(track, part, problems) for part in chunk.parts]
     records = [
         record
         for encounter in one_per_trigger(found)
@@ -44,6 +48,27 @@ def track_chunk(
     return Tracked(chunk.name, lines, own_problems, chunk.size_bytes, speeds)
 
 
+def _despite_faults(
+    track: Callable[[Part], Iterator[Encounter]], part: Part, problems: dict[str, Problem]
+) -> list[Encounter]:
+    """A fault in the tracker costs only the visit that provokes it.
+
+    The pipeline holds frames back, so that visit is found by tracking each one again alone.
+    """
+    with suppress(Exception):
+        return list(track(part))
+    found = []
+    for visit in split_visits(part.shots):
+        try:
+            for encounter in track(replace(part, shots=visit)):
+                found.append(encounter)
+        except Exception as error:
+            cause = f"wildspeed failed here with {error!r:.200}. Please report it"
+            fault = Problem(FileStatus.TRACKER_FAULT, cause)
+            problems |= {shot.media.file: fault for shot in visit}
+    return found
+
+
 def _track(
     chunk: Chunk,
     part: Part,
@@ -51,7 +76,7 @@ def _track(
     threads: int,
     on_frame: Callable[[], None],
 ) -> Iterator[Encounter]:
-    pipeline = Pipeline(chunk.deployment, part.calibration, part.past.knocks)
+    pipeline = Pipeline(chunk.deployment, part.calibration, deepcopy(part.past.knocks))
     recent = RecentFrames(chunk.root, part.shots)
 
     def encounters(passages: list[Passage]) -> Iterator[Encounter]:

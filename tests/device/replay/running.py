@@ -8,10 +8,12 @@ from device.replay.output import VIEWS
 from wildspeed.cli import command
 
 
-def replay(path, out, *options, status=0):
+def replay(path, out, *options, status=0, faults=False):
     arguments = map(str, ["replay", path, "--out", out, "--jobs", 1, *options])
     result = CliRunner().invoke(command, list(arguments), catch_exceptions=False)
     assert result.exit_code == status, result.output
+    if status == 0 and not faults:
+        assert "tracker_fault" not in column(out, "status", "media")
     return result.output
 
 

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from calibration.model import save_calibration
+from device.tracking import Pipeline
 from tests.device.cards.making import (
     NOON,
     SPEED_M_S,
@@ -74,12 +75,28 @@ def test_a_corrupt_picture_is_named_and_the_rest_goes_on(card, cal, tmp_path, ca
     for _ in ("first", "resumed"):
         caplog.clear()
         replay(copy, tmp_path / "out", "--calibration", cal)
-        assert "IMG_0003.JPG is truncated" in caplog.text
+        assert "IMG_0003.JPG: truncated" in caplog.text
         assert (
             column(tmp_path / "out", "status", "media") == ["ok"] * 2 + ["truncated"] + ["ok"] * 15
         )
     assert speeds(tmp_path / "out") == pytest.approx([SPEED_M_S] * 3, rel=0.05)
     assert "IMG_0003.JPG" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_fault_in_the_tracker_costs_one_visit(card, cal, tmp_path, monkeypatch, caplog):
+    push = Pipeline.push
+
+    def faulty_push(pipeline, frame):
+        return 1 / 0 if frame.file == "IMG_0009.JPG" else push(pipeline, frame)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Pipeline, "push", faulty_push)
+        replay(card, tmp_path, "--calibration", cal, faults=True)
+    assert column(tmp_path, "status", "media") == ["ok"] * 6 + ["tracker_fault"] * 6 + ["ok"] * 6
+    assert speeds(tmp_path) == pytest.approx([SPEED_M_S] * 2, rel=0.05)
+    assert "ZeroDivisionError" in caplog.text
+    replay(card, tmp_path, "--calibration", cal)
+    assert len(speeds(tmp_path)) == 3
 
 
 def test_bad_input_is_refused_before_anything_is_written(card, tmp_path):

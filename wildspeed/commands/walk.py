@@ -293,6 +293,12 @@ def correct(
     reading = Reading(**options)
     if day_range_km and (day_range_se_km is None or not reading.interval_min):
         raise click.UsageError("--day-range-km needs --day-range-se-km and --interval-min.")
+    if path:
+        refuse_given(("day_range_km", "day_range_se_km"), "with --tracks")
+    else:
+        refuse_given(("ids", "crs"), "without --tracks")
+    if not day_range_km:
+        refuse_given(("day_range_se_km",), "without --day-range-km")
     survey = read_survey(
         cameras, times=times, timezone=reading.timezone, day_first=reading.day_first
     )
@@ -301,7 +307,6 @@ def correct(
     )
     log.info("%s", "\n".join([*survey.warnings, fine.description]))
     if path:
-        refuse_given(("day_range_km", "day_range_se_km"), "with --tracks")
         results, reasons = for_each_animal(
             path, reading.tracks(path), lambda track: track_against_cameras(fine, track)
         )
@@ -311,6 +316,5 @@ def correct(
         apparent_km = Estimate.from_se(day_range_km, day_range_se_km or 0)
         rows = [fine.against_cameras(apparent_km, 60 * reading.interval_min)]
     else:
-        refuse_given(("day_range_se_km",), "without --day-range-km")
         rows = fine.curve([reading.interval_min]) if reading.interval_min else fine.curve()
     print_rows("Telemetry against cameras", rows, format_)

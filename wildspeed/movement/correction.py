@@ -68,15 +68,17 @@ class FineWalk:
         names = ("speed_m_s", "duration_s", "turns", "total_turn_deg")
         speeds_m_s, durations_s, turns, total_deg = (survey.numbers(name)[rows] for name in names)
         known = (durations_s > 0) & ((turns == 0) | ((turns >= 1) & np.isfinite(total_deg)))
-        distances_m, turns = (speeds_m_s * durations_s)[known], turns[known].round()
+        distances_m = (speeds_m_s * durations_s)[known]
+        total_deg = np.nan_to_num(np.abs(total_deg[known]))
+        # A bend too gentle to be counted as a turn still changes the heading.
+        turns = np.maximum(turns[known].round(), total_deg > 0)
         if turns.sum() < MIN_TURNS:
             raise EstimateError(
                 f"The cameras saw {turns.sum():.0f} turns of {cameras.name}, "
                 f"and {MIN_TURNS} are needed. Each passage needs its distance or duration, "
                 "turns, and total_turn_deg."
             )
-        each_deg = np.nan_to_num(np.abs(total_deg[known])) / np.maximum(turns, 1)
-        each_rad = np.radians(np.minimum(each_deg, 180))
+        each_rad = np.radians(np.minimum(total_deg / np.maximum(turns, 1), 180))
         sites = as_sample(survey.site_labels.codes[rows][known], len(turns), 20, seed)
         forgetting = ratio_of_totals(turns * (1 - np.cos(each_rad)), distances_m, sites)
         return cls(

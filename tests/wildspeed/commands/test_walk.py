@@ -97,6 +97,7 @@ def test_a_name_stays_text_in_the_report_and_the_terminal(tmp_path):
         ("walk simulate --days 1e9", "limits"),
         ("walk simulate --steps 10 --interval-min 1e12", "range"),
         ("walk correct tracks.csv --day-range-km 2", "--interval-min"),
+        ("walk correct tracks.csv --id doe", "no effect without --tracks"),
         ("plan --density 3", "--speed-m-s"),
     ],
 )
@@ -125,6 +126,19 @@ def test_no_real_collar_gets_a_collapsed_range(shared_data, name):
     for row in rows(run("walk", "range", path, "--isopleth", 95, "--format", "csv")):
         assert row["bandwidth"] == "reference"
         assert float(row["area_km2"]) > 5 * float(row["diffusion_area_km2"])
+
+
+def test_a_servers_folder_gives_the_correction_of_the_table_it_imported(tmp_path):
+    table, data = tmp_path / "passages.csv", tmp_path / "data"
+    fine_survey(10, 900)[0].to_csv(table, index=False)
+    run("import", table, "--data", data)
+    direct, stored = (
+        rows(run("walk", "correct", each, "--interval-min", 15, "--format", "csv"))[0]
+        for each in (table, data)
+    )
+    assert float(stored["apparent_share"]) == pytest.approx(
+        float(direct["apparent_share"]), rel=0.02
+    )
 
 
 def test_the_manual_works_as_written(tmp_path, monkeypatch):

@@ -36,6 +36,12 @@ def test_the_apparent_share_runs_from_one_to_the_diffusion_limit():
     assert walk.apparent_share(3600).value == pytest.approx(np.sqrt(np.pi / 2 / legs), rel=0.03)
 
 
+def test_a_gentle_bend_is_one_turn_though_none_was_counted():
+    walk = FineWalk.from_cameras(cameras(turns=np.tile([0, 0, 0, 2], 25), total_turn_deg=60))
+    assert walk.leg_m == pytest.approx(8 / 5)
+    assert np.degrees(walk.turns_rad.sum()) == pytest.approx(100 * 60)
+
+
 def test_cameras_with_no_turns_are_told_what_is_needed():
     with pytest.raises(EstimateError, match="total_turn_deg"):
         FineWalk.from_cameras(cameras(turns=0, total_turn_deg=np.nan))

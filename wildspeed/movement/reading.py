@@ -14,7 +14,7 @@ import numpy as np
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import TableError
 from wildspeed.movement.cleaning import make_track
-from wildspeed.movement.frames import DataFrame
+from wildspeed.movement.data_frames import DataFrame
 from wildspeed.movement.projection import degrees_from
 from wildspeed.movement.track import Track
 from wildspeed.tables import Table, read_table
@@ -113,9 +113,11 @@ def _table(source: str | PathLike[str] | DataFrame) -> Table:
 
 
 def _names(table: Table) -> list[str]:
-    if "id" in table:
-        return table.text("id")
-    log.warning("%s has no id column, so all its fixes are taken as one animal's.", table.path)
+    # Movebank leaves the animal's column blank for a tag that has no deployment.
+    for column in ("id", *ALIASES["id"]):
+        if column in table and any(names := table.text(column)):
+            return names
+    log.warning("%s has no ids, so all its fixes are taken as one animal's.", table.path)
     return [table.path.stem] * len(table)
 
 

@@ -180,3 +180,11 @@ def test_the_real_movebank_export_is_read_as_it_is(shared_data):
 def test_a_file_that_cannot_be_read_is_told_why(tmp_path, lines, cause):
     with pytest.raises(TableError, match=cause):
         read_tracks(table(tmp_path, *lines))
+
+
+def test_a_blank_id_column_gives_way_to_the_tags(tmp_path):
+    path = tmp_path / "export.csv"
+    lines = [f",{tag},2024-01-31 0{hour}:00:00,{500 * hour},0" for tag in "ab" for hour in range(3)]
+    header = "individual-local-identifier,tag-local-identifier,timestamp,x,y"
+    path.write_text("\n".join([header, *lines]), encoding="utf-8")
+    assert {name: len(track) for name, track in read_tracks(path).items()} == {"a": 3, "b": 3}

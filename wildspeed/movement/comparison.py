@@ -10,8 +10,8 @@ import numpy as np
 
 from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
+from wildspeed.movement.data_frames import DataFrame, data_frame
 from wildspeed.movement.fitted import MODELS, Model, WalkFit
-from wildspeed.movement.frames import DataFrame, frame
 from wildspeed.movement.observers import SIGHT_M
 from wildspeed.movement.statistics import Statistic, statistics_for
 from wildspeed.movement.track import Track
@@ -69,7 +69,7 @@ class Comparison:
         return [{"id": self.fit.track.id, **curves.row()} for curves in self.curves.values()]
 
     def table(self) -> DataFrame:
-        return frame(self.rows(), COMPARISON_COLUMNS)
+        return data_frame(self.rows(), COMPARISON_COLUMNS)
 
     def plot(self) -> "Figure":
         from wildspeed.movement.figures import statistics_figure

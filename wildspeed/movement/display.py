@@ -69,7 +69,7 @@ def summary_tables(tracks: Iterable[Track]) -> dict[str, Shown]:
     }
 
 
-def weight_rows(fit: WalkFit) -> Shown:
+def _weight_rows(fit: WalkFit) -> Shown:
     errors = (f"{name}_se" for name in WEIGHT_COLUMNS)
     return shown(
         in_columns(fit.rows(), ("class", "outer_m", "n", *WEIGHT_COLUMNS, *errors, "status"))
@@ -89,4 +89,4 @@ def fit_tables(fit: WalkFit) -> dict[str, Shown]:
         "lengths": step_length_fits(fit.track, fit.immobile_m),
     }
     tables = {name: shown(table.to_dict("records"), ["aic"]) for name, table in frames.items()}
-    return {"weights": weight_rows(fit), **tables}
+    return {"weights": _weight_rows(fit), **tables}

@@ -77,9 +77,7 @@ def _check_options(classes: int | Sequence[float], den: object, method: str) -> 
 
 def _enough_moves(track: Track, immobile_m: float) -> Moves:
     if len(track) <= MIN_MOVES:
-        raise EstimateError(
-            f"too few fixes: {len(track)} are usable, and over {MIN_MOVES} are needed"
-        )
+        raise EstimateError(f"too few fixes: over {MIN_MOVES} are needed, and it has {len(track)}")
     moves = Moves.of(track, immobile_m)
     if (moving := int((~moves.immobile).sum())) >= MIN_MOVES:
         return moves

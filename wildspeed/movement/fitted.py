@@ -9,7 +9,7 @@ import numpy as np
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import EstimateError
 from wildspeed.movement.classes import MIN_MOVES, class_of, weights_everywhere
-from wildspeed.movement.frames import DataFrame, frame
+from wildspeed.movement.data_frames import DataFrame, data_frame
 from wildspeed.movement.lengths import step_law
 from wildspeed.movement.model import Inactive, Walk, Weights
 from wildspeed.movement.rhythm import active_hours
@@ -108,7 +108,7 @@ class WalkFit:
         ]
 
     def table(self) -> DataFrame:
-        return frame(self.rows(), FIT_COLUMNS)
+        return data_frame(self.rows(), FIT_COLUMNS)
 
     def plot(self) -> "Figure":
         """The path, the den and the distance classes."""
@@ -176,7 +176,7 @@ class WalkFit:
         seed: int | np.random.Generator = 0,
     ) -> list[Track]:
         """Unless told otherwise, each run stops at the real animal's total distance."""
-        if steps is days is distance_km is None:
+        if steps is None and days is None and distance_km is None:
             distance_km = self.track.distance_m / 1000
         tracks = simulate(
             self.walk(model), runs, steps=steps, days=days, distance_km=distance_km, seed=seed

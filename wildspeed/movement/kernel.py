@@ -106,7 +106,7 @@ def kernel_range(xy_m: Floats, bandwidth_m: Bandwidth = "auto") -> KernelRange:
     from scipy.fft import dctn, idctn
 
     if len(xy_m) < MIN_FIXES:
-        raise EstimateError(f"too few fixes: {len(xy_m)} are usable, and a range needs {MIN_FIXES}")
+        raise EstimateError(f"too few fixes: a range needs {MIN_FIXES}, and it has {len(xy_m)}")
     if bandwidth_m == "auto":
         bandwidth_m = choose_bandwidth(xy_m)
     elif bandwidth_m not in get_args(BandwidthRule) and (

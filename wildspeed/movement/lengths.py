@@ -8,7 +8,7 @@ import numpy as np
 
 from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
-from wildspeed.movement.frames import DataFrame, frame
+from wildspeed.movement.data_frames import DataFrame, ranked_by_aic
 from wildspeed.movement.model import StepLaw
 from wildspeed.movement.track import IMMOBILE_M, Track
 
@@ -105,7 +105,7 @@ def step_length_fits(track: Track, immobile_m: float = IMMOBILE_M) -> DataFrame:
     lengths_m = track.step_lengths_m
     moves_m = lengths_m[lengths_m > immobile_m]
     fits = [fit_lengths(moves_m, name, immobile_m) for name in FAMILIES]
-    table = frame(
+    rows = [
         {
             "distribution": fit.distribution,
             "shape": fit.shape,
@@ -113,5 +113,5 @@ def step_length_fits(track: Track, immobile_m: float = IMMOBILE_M) -> DataFrame:
             "aic": 4 - 2 * fit.log_density(moves_m).sum(),
         }
         for fit in fits
-    )
-    return table.assign(delta_aic=table.aic - table.aic.min()).sort_values("aic", ignore_index=True)
+    ]
+    return ranked_by_aic(rows)

@@ -1,15 +1,14 @@
 """Rows on standard output: a table for people, or CSV or JSON for programs."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from wildspeed.movement.data_frames import Rows
 from wildspeed.movement.display import fit_tables, in_columns, shown, summary_tables
 from wildspeed.movement.fitted import WalkFit
 from wildspeed.movement.track import Track
 from wildspeed.tables import write_csv
 from wildspeed.terminal import print_json, print_table
-
-Rows = Sequence[Mapping[str, object]]
 
 
 def print_rows(title: str, rows: Rows, format_: str, columns: Sequence[str] = ()) -> None:

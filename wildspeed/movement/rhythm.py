@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from wildspeed.arrays import Floats
-from wildspeed.movement.frames import DataFrame, frame
+from wildspeed.movement.data_frames import DataFrame, data_frame
 from wildspeed.movement.track import HOUR_S, IMMOBILE_M, Track, hour_of_day
 
 MEMORY_STEPS = (1, 2, 3, 5, 10, 20, 50)
 _FEWEST_MOVES = 20
 _MAX_SLOTS = 2**20
+# Padding finds a peak that lies between two Fourier frequencies.
+_PADDING = 4
 
 
 def periodogram(track: Track) -> DataFrame:
@@ -22,23 +24,23 @@ def periodogram(track: Track) -> DataFrame:
     slot_s = max(track.interval_s, elapsed_s[-1] / _MAX_SLOTS)
     # A slot with no step holds the mean, so that a gap adds no rhythm of its own.
     slots = np.bincount(np.rint(elapsed_s / slot_s).astype(int), lengths_m - lengths_m.mean())
-    # Padding finds a peak that lies between two Fourier frequencies.
-    padded = next_fast_len(4 * len(slots), real=True)
+    padded = next_fast_len(_PADDING * len(slots), real=True)
     power = np.abs(rfft(slots, padded)) ** 2 / max(len(lengths_m) * lengths_m.var(), 1e-12)
     frequency_hz = rfftfreq(padded, slot_s)
-    return frame([]).assign(period_h=1 / frequency_hz[4:] / HOUR_S, power=power[4:])
+    return data_frame({"period_h": 1 / frequency_hz[_PADDING:] / HOUR_S, "power": power[_PADDING:]})
 
 
 def by_hour(track: Track, *, monthly: bool = False, immobile_m: float = IMMOBILE_M) -> DataFrame:
     """Mean step length and mean size of turn, by the hour in which a step starts."""
     local_s = track.local_time_s[:-1]
-    steps = frame([]).assign(
-        month=local_s.astype("datetime64[s]").astype("datetime64[M]").astype(int) % 12 + 1,
-        hour=hour_of_day(local_s),
-        step_m=track.step_lengths_m,
-        turn_deg=np.degrees(np.abs(track.turns_rad(immobile_m))),
-    )
-    groups = steps[track.is_step].groupby(["month", "hour"] if monthly else "hour", as_index=False)
+    columns = {
+        "month": local_s.astype("datetime64[s]").astype("datetime64[M]").astype(int) % 12 + 1,
+        "hour": hour_of_day(local_s),
+        "step_m": track.step_lengths_m,
+        "turn_deg": np.degrees(np.abs(track.turns_rad(immobile_m))),
+    }
+    steps = data_frame(columns)[track.is_step]
+    groups = steps.groupby(["month", "hour"] if monthly else "hour", as_index=False)
     return groups.agg(
         steps=("step_m", "size"), step_m=("step_m", "mean"), turn_deg=("turn_deg", "mean")
     )

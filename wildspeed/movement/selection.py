@@ -9,8 +9,8 @@ import numpy as np
 from wildspeed.arrays import Floats, Ints
 from wildspeed.errors import EstimateError
 from wildspeed.movement.classes import MIN_MOVES, class_of, class_radii_m
+from wildspeed.movement.data_frames import DataFrame, data_frame, ranked_by_aic
 from wildspeed.movement.fitted import WalkFit
-from wildspeed.movement.frames import DataFrame, frame
 from wildspeed.movement.states import Moves
 from wildspeed.movement.weights import count_cells, identifiable, log_likelihood, most_likely
 
@@ -27,13 +27,11 @@ def rank_models(fit: WalkFit) -> DataFrame:
 
     Pure diffusion cannot rest, so it is given the animal's immobility.
     """
-    table = frame(
+    rows = [
         {"model": name, "parameters": count, "log_likelihood": height, "aic": 2 * (count - height)}
         for name, count, height in _candidates(fit)
-    )
-    return table.assign(delta_aic=table.aic - table.aic.min()).sort_values(
-        "aic", kind="stable", ignore_index=True
-    )
+    ]
+    return ranked_by_aic(rows)
 
 
 def _candidates(fit: WalkFit) -> Iterator[tuple[str, int, float]]:
@@ -95,4 +93,4 @@ def independence_tests(fit: WalkFit) -> DataFrame:
                 freedom += identifiable(tested, most_likely(tested))
         p = float(chdtrc(freedom, statistic)) if freedom else math.nan
         rows.append({"state": state, "n": steps, "chi_square": statistic, "df": freedom, "p": p})
-    return frame(rows)
+    return data_frame(rows)

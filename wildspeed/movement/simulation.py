@@ -145,7 +145,8 @@ class _Walkers:
         self._states = len(self._choices.turn) // (len(laws) * _TURNS)
         self._den = complex(*walk.den_m)
         # From the den. A walker right on it would have no bearing.
-        self._place = np.full(runs, complex(*(walk.start_m or walk.den_m)) - self._den or 1e-9 + 0j)
+        start = complex(*walk.start_m) - self._den if walk.start_m else 0
+        self._place = np.full(runs, start or 1e-9, complex)
         first_rad = rng.uniform(0, 2 * np.pi, runs)
         self._heading = np.exp(1j * (to_compass(first_rad) if walk.on_grid else first_rad))
         self._idle: Ints = np.zeros(runs, np.intp)

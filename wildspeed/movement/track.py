@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildspeed.arrays import Bools, Floats
-from wildspeed.movement.frames import DataFrame, frame
+from wildspeed.movement.data_frames import DataFrame, data_frame
 from wildspeed.movement.projection import Projection
 
 # Points and steps in the plane, as x + iy.
@@ -83,6 +83,10 @@ class Track:
     def local_time_s(self) -> Floats:
         return self.time_s + self.utc_offset_s
 
+    @property
+    def times_utc(self) -> NDArray[np.datetime64]:
+        return np.rint(1000 * self.time_s).astype("datetime64[ms]")
+
     def turns_rad(self, immobile_m: float = IMMOBILE_M) -> Floats:
         """Each step's turn from the one before, left positive. NaN unless both are moves."""
         moves = np.where(self.step_lengths_m > immobile_m, self.steps, np.nan)
@@ -100,10 +104,9 @@ class Track:
     def table(self) -> DataFrame:
         """The fixes, in a form that `read_tracks` reads again. Times are UTC."""
         names = ("longitude", "latitude") if self.projection else ("x", "y")
-        fixes = frame([]).assign(time=np.rint(1000 * self.time_s).astype("datetime64[ms]"))
-        fixes.insert(0, "id", self.id)
         places = dict(zip(names, self.on_the_map(self.xy_m).T, strict=True))
-        return fixes.assign(time=fixes.time.dt.tz_localize("UTC"), **places)
+        fixes = data_frame({"id": self.id, "time": self.times_utc, **places})
+        return fixes.assign(time=fixes.time.dt.tz_localize("UTC"))
 
     def summary(self) -> dict[str, object]:
         """Table 1 of Berthelot et al. Distance and speed leave the gaps out."""

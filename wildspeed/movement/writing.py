@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import TextIO
 
-import numpy as np
-
 from wildspeed.movement.track import Track
 from wildspeed.tables import csv_lines
 
@@ -19,7 +17,7 @@ def write_tracks(stream: TextIO, tracks: Sequence[Track]) -> None:
     for track in tracks:
         # Only the id needs the CSV writer's care, and millions of rows are quicker without it.
         name = next(csv_lines([track.id], [])).removesuffix("\n")
-        moments = np.rint(1000 * track.time_s).astype("datetime64[ms]")
+        moments = track.times_utc
         unit = "ms" if (track.time_s % 1).any() else "s"
         for first in range(0, len(track), _ROWS_AT_ONCE):
             block = slice(first, first + _ROWS_AT_ONCE)

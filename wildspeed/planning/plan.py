@@ -11,7 +11,7 @@ from scipy.special import i0e
 from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
 from wildspeed.estimates import Estimate, day_range, estimate_activity, fit_speed
-from wildspeed.movement.frames import DataFrame, frame
+from wildspeed.movement.data_frames import DataFrame, data_frame
 from wildspeed.planning.cameras import Camera, Passages, Population, simulate_passages
 
 if TYPE_CHECKING:
@@ -139,10 +139,10 @@ class Plan:
         return rows
 
     def effort(self) -> DataFrame:
-        return frame(self.effort_rows())
+        return data_frame(self.effort_rows())
 
     def triggers(self) -> DataFrame:
-        return frame(self.trigger_rows())
+        return data_frame(self.trigger_rows())
 
     def plot(self) -> "Figure":
         from wildspeed.planning.report import plan_figure

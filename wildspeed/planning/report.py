@@ -54,5 +54,5 @@ def report_html(plan: Plan) -> str:
             "Effort needed": shown(plan.effort_rows()),
             "Bias from slow triggers": shown(plan.trigger_rows()),
         },
-        figure=svg_uri(plan_figure(plan)),
+        curves=svg_uri(plan_figure(plan)),
     )

@@ -1,10 +1,14 @@
 """The shell that every self-contained HTML report shares."""
 
 import base64
+import re
+from collections.abc import Mapping, Sequence
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from wildspeed import __version__
+
+_NUMBER_OR_BLANK = re.compile(r"[-+<]?\s*\d|$")
 
 
 def data_uri(content: bytes, media_type: str) -> str:
@@ -20,4 +24,9 @@ def render_page(package: str, template: str, /, **context: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render({"version": __version__, **context})
+    environment.globals.update(version=__version__, number_columns=_number_columns)
+    return environment.get_template(template).render(context)
+
+
+def _number_columns(rows: Sequence[Mapping[str, str]]) -> set[str]:
+    return {name for name in rows[0] if all(_NUMBER_OR_BLANK.match(row[name]) for row in rows)}

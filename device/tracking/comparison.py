@@ -55,7 +55,7 @@ def _lighting(shift: Image) -> Image:
         limit = 1 + 4 * np.partition(sizes, sizes.size // 2, axis=None)[sizes.size // 2]
         inliers = (sizes <= limit).astype(np.float32)
         rest -= cv2.blur(rest * inliers, window) / (cv2.blur(inliers, window) + 0.1)
-    return cv2.convertScaleAbs(shift - rest)
+    return cv2.convertScaleAbs(np.asarray(shift - rest))
 
 
 def change(first: Image, second: Image) -> Image:

@@ -6,12 +6,14 @@ from device.frames import Detection
 from device.tracking.blobs import Blob, joined
 from device.tracking.boxes import Box
 
+_LEAST_SIDE_PX = 5
+
 
 def guided(blobs: list[Blob], detections: list[tuple[Box, Detection]]) -> list[Blob]:
     """One blob for each box, cut to it, and then the blobs that meet no box."""
     if not detections:
         return blobs
-    boxes = [box for box, _ in detections if box.area]
+    boxes = [box for box, _ in detections if min(box.width, box.height) >= _LEAST_SIDE_PX]
     inside = []
     for box in boxes:
         loose = box.grown(2 + box.height // 10)

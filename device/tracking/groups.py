@@ -53,7 +53,9 @@ def share_out(
 
     for index, (trail, reach) in enumerate(zip(trails, reaches, strict=True)):
         left_over = np.full((canvas.height, canvas.width), _EMPTY_SCORE, np.float32)
-        likeness = _LIKENESS[cv2.convertScaleAbs(levels[group.slices], beta=-trail.usual_shade)]
+        likeness = cv2.LUT(
+            cv2.convertScaleAbs(levels[group.slices], beta=-trail.usual_shade), _LIKENESS
+        )
         np.copyto(left_over[on_canvas(group)], likeness, where=mask > 0)
         for other, place in zip(trails, places, strict=True):
             if other is not trail:

@@ -15,7 +15,8 @@ _SWAY = np.ones((1, 9), np.uint8)
 def sharpened(blob: Blob, levels: Image, empty: Image, threshold: Image, change: float) -> Image:
     """The pictures cover the blob's box, and `change` is the blob's mean."""
     difference = cv2.absdiff(levels, empty)
-    contrast = cv2.mean(difference, (difference > change / 2) * blob.mask)[0]
+    marked: Image = (difference > change / 2) * blob.mask
+    contrast = cv2.mean(difference, marked)[0]
     # An outline lies where the difference falls to half its height.
     nearby = np.minimum(cv2.dilate(difference, square(3)), int(contrast))
     # Haze and dappled light are far fainter than the body.

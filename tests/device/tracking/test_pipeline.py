@@ -1,12 +1,15 @@
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.accuracy.plain_scenes import Animal, Scene
 from device.frames import Detection
 from device.tracking import Pipeline, stretches, tracker
-from wildspeed.records import Exclusion, Label, Sighting, Status
+from wildspeed.records import Exclusion, Label, Passage, Sighting, Status
 
 FOX = Label(species="fox", source="keyword")
 
@@ -229,6 +232,20 @@ def test_a_live_camera_watches_triggers_and_finishes_the_passage_in_a_lull():
     assert speeds(passages + pipeline.advance(17)) == pytest.approx([1.2], rel=0.04)
 
 
+@settings(max_examples=15)
+@given(
+    st.lists(
+        st.tuples(*[st.floats(-0.1, 1.1)] * 2, *[st.floats(0, 0.6)] * 2), min_size=1, max_size=3
+    )
+)
+def test_any_detector_boxes_give_valid_records(corners):
+    scene = Scene(size_px=(240, 180), animals=[crossing()])
+    boxes = tuple(Detection(*each, "animal", 0.9) for each in corners)
+    passages = scene.passages(replace(frame, detections=boxes) for frame in burst(scene, 0, 4))
+    assert passages
+    assert msgspec.json.decode(msgspec.json.encode(passages), type=list[Passage]) == passages
+
+
 def test_frames_and_tracks_are_bounded(monkeypatch):
     monkeypatch.setattr(stretches, "MAX_HELD_BYTES", 2_000_000)
     monkeypatch.setattr(tracker, "MAX_GLIMPSES", 8)
@@ -253,3 +270,17 @@ def test_odd_blank_and_noisy_frames_break_nothing(shape):
         pipeline.watch(each)
         passages += pipeline.push(each)
     assert all(passage.status != Status.OK for passage in passages + pipeline.finish())
+
+
+@pytest.mark.parametrize(("shift_px", "status"), [(8, Status.OK), (150, Status.CAMERA_MOVED)])
+def test_a_small_knock_is_corrected_and_a_large_one_stops_speeds(shift_px, status):
+    scene = Scene(animals=[crossing(start_s=5000)], texture=0.3)
+    frames = [frame for visit in range(6) for frame in burst(scene, 1000 * visit, 6, number=visit)]
+    knocked = [
+        replace(frame, grey=np.roll(frame.grey, shift_px * (frame.burst > 1), axis=0))
+        for frame in frames
+    ]
+    (passage,) = scene.passages(knocked)
+    assert passage.status == status
+    if status == Status.OK:
+        assert passage.measurement.speed_m_s == pytest.approx(0.5, rel=0.03)

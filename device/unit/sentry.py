@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from device.frames import Frame
-from device.tracking import Pipeline
 from device.unit.camera import Shot
+from device.unit.guard import GuardedPipeline
 from device.unit.pins import Pir
 from device.unit.recent import RecentFrames
 from wildspeed.records import Clock, Passage, Timing
@@ -43,7 +43,7 @@ class Sentry:
 
     def __init__(
         self,
-        pipeline: Pipeline,
+        pipeline: GuardedPipeline,
         pir: Pir | None,
         size_px: tuple[int, int],
         boot_id: str,

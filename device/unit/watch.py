@@ -4,9 +4,9 @@ import logging
 from functools import partial
 
 from calibration.model import Calibration
-from device.tracking import Pipeline
 from device.unit.camera import Shot
 from device.unit.exposure import ground_level
+from device.unit.guard import GuardedPipeline
 from device.unit.health import Condition
 from device.unit.pins import Pir
 from device.unit.recent import RecentFrames
@@ -44,7 +44,7 @@ class Watch:
             # Tracks are still worth having: the server can measure them with the right one.
             self._calibration_fault, calibration = f"No speeds are measured. {error}", None
             log.error("%s", self._calibration_fault)
-        self._pipeline = Pipeline(deployment, calibration)
+        self._pipeline = GuardedPipeline(deployment, calibration)
         self._recent = RecentFrames()
         self.sentry = Sentry(
             self._pipeline,
@@ -70,8 +70,13 @@ class Watch:
         self._keep(self.sentry.wait(time_s))
 
     def review(self, time_s: float, dropped_frames: int, camera_fault: str | None) -> None:
-        pir_fault = self._pir.fault(time_s) if self._pir else None
-        faults = camera_fault, pir_fault, self._calibration_fault, DARK_FAULT * self._is_dark
+        faults = (
+            camera_fault,
+            self._pir.fault(time_s) if self._pir else None,
+            self._pipeline.fault(time_s),
+            self._calibration_fault,
+            DARK_FAULT if self._is_dark else None,
+        )
         moved = self._pipeline.camera_moved
         self._scribe.review(Condition(time_s, dropped_frames, moved, tuple(filter(None, faults))))
 

@@ -4,9 +4,9 @@ from functools import cache
 
 import pytest
 
-from device.tracking import Pipeline
 from device.unit import pins as pir_limits
 from device.unit.camera import Shot
+from device.unit.guard import GuardedPipeline
 from device.unit.pins import Pir
 from device.unit.recent import RecentFrames
 from device.unit.sentry import MAX_BURST_S, Sentry
@@ -35,7 +35,7 @@ class Post:
         self.pin = pins.pin(PIR_PIN)
         self.pir = Pir(PIR_PIN, lambda: self.now_s) if has_pir else None
         self.bursts, self.passages, self.recent = {}, [], RecentFrames()
-        pipeline = Pipeline("ridge", SITE.calibration())
+        self.pipeline = pipeline = GuardedPipeline("ridge", SITE.calibration())
         self.sentry = Sentry(pipeline, self.pir, (1280, 720), "boot", self._save, self.recent)
 
     def _save(self, shot, burst):
@@ -45,7 +45,7 @@ class Post:
     def watch(self, from_s, until_s, empty=False):
         for tenth in range(round(from_s * 10), round(until_s * 10)):
             self.now_s = self.boot_s + tenth / 10
-            shot = Shot(grey(tenth % 20 if empty else tenth), self.now_s, infrared=False)
+            shot = Shot(grey(0 if empty else tenth), self.now_s, infrared=False)
             self.passages += self.sentry.take(shot)
 
     def pulse(self):
@@ -145,6 +145,21 @@ def test_an_animal_that_comes_out_of_cover_needs_no_second_pulse(pins):
     assert len(post.bursts) == 2
 
 
+def test_a_fault_in_tracking_is_reported_and_the_burst_goes_on(pins, monkeypatch, caplog):
+    post = Post(pins)
+    post.watch(0, 2)
+    with monkeypatch.context() as broken:
+        broken.setattr("device.tracking.Pipeline.push", lambda *_: 1 / 0)
+        post.pulse()
+        post.watch(2, 2.5)
+    assert len(post.bursts[1]) == 20 and caplog.text.count("Tracking failed") == 1
+    assert "ZeroDivisionError" in post.pipeline.fault(post.now_s)
+    post.watch(2.5, 7)
+    post.pulse()
+    post.watch(7, 13)
+    post.fox()
+
+
 def test_no_burst_lasts_for_ever(pins):
     post = Post(pins)
     for time_s in range(round(MAX_BURST_S) + 5):
@@ -169,7 +184,7 @@ def test_ten_seconds_of_track_cost_under_4_kb_at_the_highest_frame_rate():
         is_saved = round(shot.time_s * fps) % (fps // 2) == 0
         return f"pictures/00001234-a1b2c3/{round(shot.time_s * 1000):011d}.jpg" * is_saved
 
-    pipeline = Pipeline("north ridge", SITE.calibration())
+    pipeline = GuardedPipeline("north ridge", SITE.calibration())
     sentry = Sentry(pipeline, None, (1280, 720), "boot", name, RecentFrames())
     shots = (Shot(slow.grey(n / fps), n / fps, infrared=False) for n in range(18 * fps))
     (passage,) = [passage for shot in shots for passage in sentry.take(shot)] + sentry.finish()

@@ -144,7 +144,7 @@ def _why_no_speed(
         return Status.SEEN_ONCE
     unreliable = seen.flags & Sighting.UNRELIABLE > 0
     reasons = [
-        (Status.HIDDEN, unreliable & (seen.flags & Sighting.HIDDEN > 0)),
+        (Status.HIDDEN, seen.flags & Sighting.HIDDEN > 0),
         (Status.AT_FRAME_EDGE, seen.flags & Sighting.CUT_BY_EDGE > 0),
         (Status.POOR_TRACK, unreliable),
         (Status.OUTSIDE_CALIBRATION, np.isnan(located.distance_m)),

@@ -87,10 +87,10 @@ def find_blobs(change: Image, threshold: Image, seed_threshold: Image, scene: Bo
 
 
 def joined(blobs: list[Blob]) -> Blob:
-    if len(blobs) == 1:
-        return blobs[0]
     box = Box.around(blob.box for blob in blobs)
-    mask = np.bitwise_or.reduce([blob.mask_over(box) for blob in blobs])
+    mask = np.zeros((box.height, box.width), np.uint8)
+    for blob in blobs:
+        mask[blob.box.shifted(-box.left, -box.top).slices] |= blob.mask
     area_px = sum(blob.area_px for blob in blobs)
     return Blob(box, mask, area_px, sum(blob.strength * blob.area_px for blob in blobs) / area_px)
 

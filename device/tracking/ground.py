@@ -104,7 +104,7 @@ def _common_se_px(marks: Landmarks, stance: Stance, v: Floats) -> float:
 def _flags(marks: Landmarks, misfit: Floats) -> Ints:
     is_cut = marks.cut > 0
     unreliable = (marks.visible_share < _LEAST_VISIBLE_SHARE) | (misfit > _MOST_MISFIT)
-    unreliable |= is_cut & ~marks.clear.any() | marks.is_in_cover
+    unreliable |= is_cut & ~marks.clear.any()
     return np.asarray(
         Sighting.CUT_BY_EDGE * is_cut
         + Sighting.MERGED * marks.merged

@@ -9,7 +9,7 @@ from device.tracking.trails import Glimpse, Trail
 from device.tracking.verdict import evidence
 
 # Beside a plain animal, which stirs plants and casts shadows, a second one needs more evidence.
-_MOST_EVIDENCE_NEEDED = 2.0
+_MOST_EVIDENCE_NEEDED = 2.5
 _SHARE_OF_BEST = 0.15
 _SAME_MOMENT_S = 0.7
 
@@ -67,6 +67,7 @@ def _is_part(glimpse: Glimpse, body: Trail) -> bool:
     part, whole = glimpse.silhouette, then.silhouette
     if glimpse.detection or abs(then.time_s - glimpse.time_s) > _SAME_MOMENT_S:
         return False
-    faintness = max(part.looks.faintness, whole.looks.faintness)
+    # What stays at the edge of the frame may be a tail or a shadow, whatever its size.
+    doubt = 1.0 if part.cut else max(part.looks.faintness, whole.looks.faintness)
     gap = max(part.box.gaps(whole.box)) / max(part.size_px, whole.size_px)
-    return gap < 0.3 + 1.2 * faintness and (part.area_px < 0.25 * whole.area_px or faintness > 0.4)
+    return gap < 0.3 + 1.2 * doubt and (part.area_px < 0.25 * whole.area_px or doubt > 0.4)

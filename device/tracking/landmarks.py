@@ -108,6 +108,7 @@ class Landmarks:
         common *= 1 + 10 * (1 - self.visible_share).clip(0)
         common[self.cut & (LEFT | RIGHT) > 0] *= 2
         common[self.merged] *= 4
+        common *= 1 + self.is_in_cover
         doubt = np.outer(common * (1 + self.faintness), np.ones(3))
         doubt[self.cut & BOTTOM > 0] *= (100, 6, 1)
         doubt[self.cut & TOP > 0] *= (1, 6, 100)

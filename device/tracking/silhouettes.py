@@ -1,5 +1,6 @@
 """An animal's outline in one frame, as the landmarks that place it."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -100,4 +101,4 @@ def _core(mask: Image, area_px: int) -> tuple[float, float, float]:
     least = int(0.55 * fullness.max())
     core = cv2.moments(np.maximum(fullness, least) - least)
     mass = max(core["m00"], 1.0)
-    return core["m10"] / mass, core["m01"] / mass, 2.5 * (core["mu20"] / mass) ** 0.5 + 2
+    return core["m10"] / mass, core["m01"] / mass, 2.5 * math.sqrt(max(core["mu20"], 0) / mass) + 2

@@ -1,10 +1,10 @@
 """Is a trail an animal, or wind, light, rain, an insect or a flaw in the background?"""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import fmean, median
 
 from device.tracking.silhouettes import Silhouette
-from device.tracking.trails import Trail
+from device.tracking.trails import Glimpse, Trail
 
 _MOST_GLIMPSES = 40
 _LEAST_STEP = 0.25  # body sizes
@@ -12,10 +12,12 @@ _LEAST_STEP = 0.25  # body sizes
 
 def evidence(trail: Trail) -> float:
     """Above 1 for an animal: a solid, opaque, living thing that stands out or travels."""
-    glimpses = trail.glimpses[:: len(trail.glimpses) // _MOST_GLIMPSES + 1]
+    # A place in a group is a guess, and proves nothing.
+    alone = [glimpse for glimpse in trail.glimpses if not glimpse.merged]
+    glimpses = alone[:: len(alone) // _MOST_GLIMPSES + 1]
     seen = [glimpse.silhouette for glimpse in glimpses]
     size_px = median(each.size_px for each in seen)
-    travel = min(_steady_travel(trail, size_px), 3.0)
+    travel = min(_steady_travel(alone, size_px), 5.0)
     # What speaks for an animal that goes nowhere is that it is the main change in view.
     evenness = median(each.looks.evenness for each in seen)
     presence = median(glimpse.prominence for glimpse in glimpses) * (0.5 + 0.5 * evenness)
@@ -70,21 +72,20 @@ def _ramp(value: float, at_0: float, at_1: float) -> float:
     return min(max((value - at_0) / (at_1 - at_0), 0.0), 1.0)
 
 
-def _steady_travel(trail: Trail, size_px: float) -> float:
+def _steady_travel(glimpses: list[Glimpse], size_px: float) -> float:
     """The longest run that keeps its direction, in body sizes, however long it took.
 
     A plant sways back, and a mismatch jumps only once.
     """
     places: list[complex] = []
-    for glimpse in trail.glimpses:
+    for glimpse in glimpses:
         place = complex(glimpse.silhouette.core_u, glimpse.silhouette.core_v) / size_px
         if not places or abs(place - places[-1]) > _LEAST_STEP:
             places.append(place)
     steps = [after - before for before, after in pairwise(places)]
-    if len(trail.glimpses) == 2:
+    if len(glimpses) == 2:
         return 0.1 * abs(sum(steps))
-    run = longest = 0.0
-    for before, after in pairwise(steps):
-        run = max(run + (before * after.conjugate()).real / max(abs(before), abs(after)), 0.0)
-        longest = max(longest, run)
-    return longest
+    agreements = [(a * b.conjugate()).real / max(abs(a), abs(b)) for a, b in pairwise(steps)]
+    longest = max(accumulate(agreements, lambda run, each: max(run + each, 0.0), initial=0.0))
+    reversals = sum(agreement < 0 for agreement in agreements)
+    return longest * _ramp((reversals - 1) / max(len(agreements), 1), 0.4, 0.15)

@@ -246,6 +246,23 @@ def test_any_detector_boxes_give_valid_records(corners):
     assert msgspec.json.decode(msgspec.json.encode(passages), type=list[Passage]) == passages
 
 
+shapes = st.tuples(
+    *[st.integers(0, 160)] * 2, *[st.sampled_from([1, 2, 5, 9, 30, 200])] * 2, st.integers(0, 255)
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(shapes, max_size=4), min_size=1, max_size=6))
+def test_any_lines_and_patches_give_valid_records(drawings):
+    scene = Scene(size_px=(200, 150), noise=0, gain_se=0)
+    frames = burst(scene, 0, len(drawings))
+    for frame, drawing in zip(frames, drawings, strict=True):
+        for left, top, width, height, shade in drawing:
+            frame.grey[top : top + height, left : left + width] = shade
+    passages = scene.passages(frames)
+    assert msgspec.json.decode(msgspec.json.encode(passages), type=list[Passage]) == passages
+
+
 def test_frames_and_tracks_are_bounded(monkeypatch):
     monkeypatch.setattr(stretches, "MAX_HELD_BYTES", 2_000_000)
     monkeypatch.setattr(tracker, "MAX_GLIMPSES", 8)

@@ -51,17 +51,23 @@ def time_stamped(streams: Sequence[list[Shot]], fps: float | None) -> list[Shot]
 
 
 def time_unstamped(stream: list[Shot], fps: float | None) -> list[Shot]:
-    """Spaces stills by their numbers. A long break in the numbers starts a new burst."""
+    """Spaces stills by their numbers. A break in the numbers starts a new burst."""
     timing = Timing() if fps else UNKNOWN_TIMING
     strides = _strides(stream)
     usual = statistics.mode(strides) if strides else 1
     timed = [replace(stream[0], timing=timing, burst=1)]
     for (before, shot), stride in zip(pairwise(stream), strides, strict=True):
         slots = stride / usual if usual > 0 else 1
-        follows = 0 < slots <= _MOST_DELETED_FRAMES and shot.media.folder == before.media.folder
+        follows = 0 < slots <= _MOST_DELETED_FRAMES and not _starts_anew(before, shot)
         time_s = timed[-1].time_s + (slots / (fps or 1.0) if follows else 3600)
         timed.append(replace(shot, time_s=time_s, timing=timing, burst=int(not follows)))
     return timed
+
+
+def _starts_anew(before: Shot, shot: Shot) -> bool:
+    """As from `visit1_3.jpg` to `visit2_1.jpg`, or from one folder to the next."""
+    last, number = (one.media.numbering()[1] or 0 for one in (before, shot))
+    return number < last or shot.media.folder != before.media.folder
 
 
 def _strides(stream: Sequence[Shot]) -> list[int]:

@@ -1,7 +1,6 @@
 """A card, folder or video, read as far as its headers."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -12,15 +11,15 @@ from typing import Any
 
 from device.cards.clips import date_from_stills
 from device.cards.clocks import KnownTime, date_clockless_videos, date_shots
+from device.cards.copies import distinct_shots, without_strays
 from device.cards.decoding import decode
 from device.cards.files import list_files, read_headers, sidecar_keywords
 from device.cards.keywords import keyword_labels
 from device.cards.labels import labelled
-from device.cards.media import FileStatus, Header, Media, Problem, Shot
+from device.cards.media import Media, Problem, Shot
 from device.cards.names import TimePattern
 from device.cards.streams import Stream, make_streams
 from device.frames import Frame
-from wildspeed.records import stable_id
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -71,9 +70,10 @@ def open_card(
     headers = chain.from_iterable(mapper(partial(read_headers, root.absolute()), batches))
     problems: dict[str, Problem] = {}
     notices: list[str] = []
-    shots = list(_shots(zip(files, headers, strict=True), problems))
+    shots = distinct_shots(zip(files, headers, strict=True), problems)
     if pattern:
         shots = _with_name_times(shots, pattern, notices)
+    shots = without_strays(shots, problems)
     shots = _with_keywords(shots, sidecar_keywords(root, files), species_tag, notices)
     shots, known_times = date_clockless_videos(shots, known_times)
     shots = date_from_stills(shots)
@@ -81,37 +81,6 @@ def open_card(
     shots = [shot for shot in shots if shot.header.stamp_s is not None]
     shots = date_shots(shots, zone, known_times, notices) + undated
     return Card(root, files, make_streams(shots, fps, notices), problems, notices)
-
-
-def _shots(
-    read: Iterable[tuple[Media, Header | Problem]], problems: dict[str, Problem]
-) -> Iterator[Shot]:
-    originals: dict[str, Media] = {}
-    repeats: Counter[str] = Counter()
-    for media, header in read:
-        if isinstance(header, Problem):
-            problems[media.file] = header
-            continue
-        key = stable_id(header.fingerprint, header.stamp_s)
-        original = originals.setdefault(key, media)
-        if original is not media:
-            if _is_copy(media, original, header):
-                problems[media.file] = Problem(FileStatus.DUPLICATE, f"of {original.file}")
-                continue
-            repeats[key] += 1
-            key = stable_id(key, repeats[key])
-        yield Shot(media=media, header=header, key=key, time_lapse=header.trigger.time_lapse)
-
-
-def _is_copy(media: Media, original: Media, header: Header) -> bool:
-    """Successive frames of a perfectly still scene can be equal without being copies."""
-    (series, number), (first_series, first_number) = media.numbering(), original.numbering()
-    successive = (
-        media.folder == original.folder and series == first_series and number != first_number
-    )
-    if header.stamp_s is None and header.video is None:
-        return not successive and number == first_number
-    return not successive or header.video is not None
 
 
 def _with_name_times(shots: list[Shot], pattern: TimePattern, notices: list[str]) -> list[Shot]:

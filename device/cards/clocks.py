@@ -124,8 +124,10 @@ def _unrolled(shots: list[Shot]) -> list[Shot]:
 
 def _without_false_fractions(shots: list[Shot]) -> list[Shot]:
     """Fractions of a second that often run backwards come from some counter, not the clock."""
-    steps_s = [b - a for a, b in pairwise(map(_wall_s, shots)) if a // 1 == b // 1]
-    if sum(step_s < 0 for step_s in steps_s) <= max(1, len(steps_s) / 5):
+    pairs = list(pairwise(map(_wall_s, shots)))
+    backward = [b < a for a, b in pairs if a // 1 == b // 1]
+    names_are_shuffled = sum(b // 1 < a // 1 for a, b in pairs) > max(1, len(pairs) / 5)
+    if names_are_shuffled or sum(backward) <= max(1, len(backward) / 5):
         return shots
     return [replace(s, header=replace(s.header, stamp_s=_wall_s(s) // 1)) for s in shots]
 

@@ -1,6 +1,5 @@
 """A card as a deployment: its name, the time that it watched, and the visits of its keepers."""
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
@@ -11,8 +10,7 @@ from msgspec.structs import replace
 
 from device.cards.card import Card
 from device.cards.labels import exclusion_for
-from device.cards.media import Shot
-from device.cards.names import is_generic
+from device.cards.media import Shot, split_visits
 from wildspeed.errors import WildspeedError
 from wildspeed.records import Effort, Exclusion, stable_id
 from wildspeed.records.clock import date_from_unix
@@ -25,17 +23,19 @@ _NEVER_S = 1e11
 Span = tuple[float, float, Exclusion]
 
 
-def deployment_name(card: Card, path: Path) -> str:
-    """The folder's name. One that many cards share gains the card's first date and a mark."""
+def folder_name(path: Path) -> str:
     place = path.resolve()
-    own = place.name if place.is_dir() else place.stem
-    own = own.encode(errors="replace").decode()
-    if not (is_generic(own) or os.path.ismount(place)) or not card.streams:
-        return own or "card"
-    first = min(card.shots(), key=lambda shot: shot.burst)
-    day = first.header.stamp_s
-    dated = "" if day is None else f"{date_from_unix(day, 0):%Y%m%d}-"
-    return f"{own or 'card'}-{dated}{first.key[:6]}"
+    return (place.name if place.is_dir() else place.stem).encode(errors="replace").decode()
+
+
+def deployment_name(card: Card, folder: str) -> str:
+    """The folder with the card's first date and a mark, as many cameras are called `cam1`."""
+    first = min(
+        card.shots(), key=lambda shot: (shot.header.stamp_s or _NEVER_S, shot.time_s, shot.key)
+    )
+    stamp_s = first.header.stamp_s
+    day = "" if stamp_s is None else f"{date_from_unix(stamp_s, 0):%Y%m%d}"
+    return "-".join(filter(None, (folder, day, first.key[:6])))
 
 
 @dataclass(frozen=True)
@@ -111,12 +111,7 @@ def card_effort(card: Card, name: str, period: Period) -> list[Effort]:
 
 def _visits(card: Card) -> list[list[Shot]]:
     believed = (shot for shot in card.shots() if shot.stamp_s is not None and shot.clock.trusted)
-    visits: list[list[Shot]] = []
-    for shot in sorted(believed, key=lambda shot: shot.true_start_s):
-        if not visits or shot.true_start_s - visits[-1][-1].true_end_s > _QUIET_S:
-            visits.append([])
-        visits[-1].append(shot)
-    return visits
+    return split_visits(sorted(believed, key=lambda shot: shot.true_start_s), _QUIET_S)
 
 
 def _is_keepers(visit: list[Shot], day: date | None, midnight_s: float) -> bool:

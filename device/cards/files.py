@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from device.cards import stills
 from device.cards.keywords import xmp_keywords
 from device.cards.media import BadFileError, FileStatus, Header, Media, Problem
+from device.cards.names import natural_order
 from wildspeed.errors import MediaError
-from wildspeed.records.folder import is_record_folder
+from wildspeed.records.folder import MANIFEST_NAME
 
 MAX_FILES = 2_000_000
 # Marks a folder of results.
@@ -20,6 +21,7 @@ REPLAY_STATE = ".replay"
 VIDEO_SUFFIXES = frozenset({"avi", "mp4", "mov", "m4v", "mkv", "webm", "mts", "mpg", "asf", "wmv"})
 
 _UNSUPPORTED_SUFFIXES = frozenset({"heic", "dng", "cr2", "cr3", "nef", "arw", "tls", "gif"})
+_CARD_SUFFIXES = stills.STILL_SUFFIXES | VIDEO_SUFFIXES | _UNSUPPORTED_SUFFIXES | {"xmp"}
 _SYSTEM_NAMES = re.compile(
     r"(^|/)(\.|(\$recycle\.bin|system volume information|__macosx|@eadir|thumbs\.db)(/|$))",
     re.IGNORECASE,
@@ -44,18 +46,27 @@ def list_files(path: Path) -> list[Media]:
                 f"{path} holds more than the limit of {MAX_FILES:,} files. "
                 "List each camera's folder in a deployments table."
             )
-    return sorted(found, key=lambda media: (_natural(media.file), media.name))
+    return sorted(found, key=lambda media: (natural_order(media.file), media.name))
 
 
-def _natural(name: str) -> str:
-    return re.sub(r"[0-9]+", lambda number: number[0].zfill(18), name.casefold())
+def is_replay_output(folder: Path) -> bool:
+    """Finished or not."""
+    return os.access(folder / REPLAY_STATE, os.F_OK)
+
+
+def _is_units(folder: Path) -> bool:
+    return os.access(folder / MANIFEST_NAME, os.F_OK) and not is_replay_output(folder)
 
 
 def _walk(root: Path) -> Iterator[Media]:
-    seen = {root.resolve()}
-    pending = [(root, "")]
+    """A folder that is not entered is listed itself, with a closing slash."""
+    home = root.resolve()
+    # A link to a folder above would bring in other cards.
+    seen = {home, *home.parents}
+    pending = [(root, "", False)]
     while pending:
-        folder, prefix = pending.pop()
+        folder, prefix, among_results = pending.pop()
+        among_results = among_results or is_replay_output(folder)
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError:
@@ -65,17 +76,24 @@ def _walk(root: Path) -> Iterator[Media]:
             continue
         for entry in entries:
             name = prefix + entry.name
-            if not entry.is_dir():
-                yield _listed(entry, name)
-            elif (real := Path(entry).resolve()) not in seen and not _is_output(real):
-                seen.add(real)
-                pending.append((Path(entry), f"{name}/"))
+            if not _is_folder(entry):
+                media = _listed(entry, name)
+                if media.suffix in _CARD_SUFFIXES or not among_results:
+                    yield media
+                continue
+            real = Path(entry).resolve()
+            if real in seen or (entry.is_symlink() and real.is_relative_to(home)):
+                continue
+            seen.add(real)
+            if _is_units(real) and not among_results:
+                yield Media(os.fsencode(f"{name}/"))
+            else:
+                pending.append((Path(entry), f"{name}/", among_results))
 
 
-def _is_output(folder: Path) -> bool:
-    """Results kept beside the pictures, finished or not, are no part of the card."""
+def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
-        return is_record_folder(folder) or (folder / REPLAY_STATE).is_dir()
+        return entry.is_dir()
     except OSError:
         return False
 
@@ -117,6 +135,8 @@ def _read_header(root: Path, media: Media) -> Header:
     path = media.path(root)
     if _SYSTEM_NAMES.search(media.file):
         raise BadFileError(FileStatus.HIDDEN, "")
+    if media.file.endswith("/") and _is_units(path):
+        raise BadFileError(FileStatus.UNSUPPORTED, "a field unit's folder: replay it by itself")
     if media.file.endswith("/"):
         raise BadFileError(FileStatus.UNREADABLE, "this folder cannot be opened")
     if media.suffix in _UNSUPPORTED_SUFFIXES:

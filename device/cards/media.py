@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -27,6 +28,7 @@ class FileStatus(StrEnum):
     NOT_MEDIA = "not_media"
     UNSUPPORTED = "unsupported_format"
     DUPLICATE = "duplicate"
+    NO_TIME = "no_time"
     EMPTY = "empty_file"
     CORRUPT = "corrupt"
     TRUNCATED = "truncated"
@@ -166,6 +168,15 @@ class Shot(Struct, frozen=True, kw_only=True):
     def frame_count(self) -> int:
         video = self.header.video
         return max(1, round(video.duration_s * video.rate_hz)) if video else 1
+
+
+def split_visits(shots: Iterable[Shot], pause_s: float) -> list[list[Shot]]:
+    visits: list[list[Shot]] = []
+    for shot in shots:
+        if not visits or shot.true_start_s - visits[-1][-1].true_end_s >= pause_s:
+            visits.append([])
+        visits[-1].append(shot)
+    return visits
 
 
 def split_date(date: datetime) -> tuple[float, int | None]:

@@ -35,6 +35,12 @@ def camera_folder(media: Media) -> str:
     return parent if CAMERA_FOLDER.fullmatch(name) else media.folder
 
 
+def natural_order(file: str) -> str:
+    """Numbers count by value, and `a.jpg` comes before `a (2).jpg`."""
+    stem = re.sub(r"\.\w+$", "", file.casefold())
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(18), stem)
+
+
 class TimePattern:
     """A strptime pattern that may stand anywhere in a file's path."""
 

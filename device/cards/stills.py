@@ -151,7 +151,8 @@ def _stamp(tags: dict[int, Any]) -> tuple[float | None, int | None]:
         offset = _OFFSET.match(_text(tags.get(offset_tag)) or match[8])
         if offset is None:
             return stamp_s, None
-        return stamp_s, int(f"{offset[1]}60") * (60 * int(offset[2]) + int(offset[3]))
+        offset_s = 3600 * int(offset[2]) + 60 * int(offset[3])
+        return stamp_s, -offset_s if offset[1] == "-" else offset_s
     return None, None
 
 

@@ -8,10 +8,10 @@ from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
-from device.cards.bursts import LONGEST_STEP_S, time_stamped, time_unstamped
+from device.cards.bursts import LONGEST_STEP_S, UNKNOWN_TIMING, time_stamped, time_unstamped
 from device.cards.clips import time_videos
 from device.cards.media import Shot
-from device.cards.names import camera_folder
+from device.cards.names import camera_folder, natural_order
 
 Stream = list[Shot]
 
@@ -96,8 +96,40 @@ def _time_stills(
     for group in cameras.values():
         # On a card with videos, the stated rate is theirs.
         shots = iter(time_stamped(group, None if has_videos else fps))
-        timed += [list(islice(shots, len(stream))) for stream in group]
+        timed += [_doubt_order(list(islice(shots, len(stream))), notices) for stream in group]
     return timed
+
+
+def _doubt_order(stream: Stream, notices: list[str]) -> Stream:
+    """Only their names order the stills of one second, and exports often have random names."""
+    pairs = [(a, b) for a, b in pairwise(stream) if b.time_s - a.time_s <= LONGEST_STEP_S]
+    ties = [(a, b) for a, b in pairs if a.stamp_s == b.stamp_s and not _are_in_turn(a, b)]
+    if not ties:
+        return stream
+    # A count that rolls over goes back too.
+    backward = [
+        natural_order(b.media.file) < natural_order(a.media.file) and _number(a) % 1000 != 999
+        for a, b in pairs
+        if a.stamp_s != b.stamp_s and a.media.folder == b.media.folder
+    ]
+    if sum(backward) <= len(backward) / 4:
+        return stream
+    notices.append(
+        "The names are not in the order of the pictures, so stills that share a second, such as "
+        f"{ties[0][0].media.file}, cannot be ordered. Their bursts give no speeds. Use the files "
+        "as the camera named them."
+    )
+    tied = {shot.key for _, shot in ties}
+    doubted: Stream = []
+    for burst in _bursts(stream):
+        is_tied = any(shot.key in tied for shot in burst)
+        doubted += [replace(shot, timing=UNKNOWN_TIMING) for shot in burst] if is_tied else burst
+    return doubted
+
+
+def _are_in_turn(before: Shot, shot: Shot) -> bool:
+    is_next = shot.media.numbering() == (before.media.numbering()[0], _number(before) + 1)
+    return is_next or shot.header.trigger.sequence is not None
 
 
 def _has_stopped(stream: Stream) -> bool:

@@ -71,6 +71,5 @@ def _brightened(jpeg: bytes) -> bytes:
         return jpeg
     power = max(np.log(_DARK_GREY / 255) / np.log(max(mean, 1) / 255), 0.45)
     curve = (255 * np.linspace(0, 1, 256) ** power).astype(np.uint8)
-    return cv2.imencode(".jpg", cv2.LUT(picture, curve), [cv2.IMWRITE_JPEG_QUALITY, 70])[
-        1
-    ].tobytes()
+    _, brighter = cv2.imencode(".jpg", cv2.LUT(picture, curve), [cv2.IMWRITE_JPEG_QUALITY, 70])
+    return brighter.tobytes()

@@ -9,7 +9,7 @@ from pathlib import Path
 from calibration.knock import Alignment, KnockWatch
 from calibration.model import Calibration
 from device.cards.decoding import decode
-from device.cards.media import Shot
+from device.cards.media import Shot, split_visits
 from device.frames import Frame
 
 # Between visits. It is well over the longest pause within a passage.
@@ -45,22 +45,13 @@ class Memory:
     def before(self, shots: list[Shot]) -> Past:
         """The past of these shots, which then become part of it."""
         # A visit's last shot is the likeliest to be empty.
-        ends = [visit[-1] for visit in split_visits(self._pending)]
+        ends = [visit[-1] for visit in split_visits(self._pending, LEAST_GAP_S)]
         if self._knocks:
             for frame in first_frames(self._root, _watched(ends, is_start=not self._warming)):
                 self._alignment = self._knocks.check(frame.grey, frame.full_size_px, frame.infrared)
         self._warming = _latest_by_light(self._warming + ends)
         self._pending = shots
         return Past(self._warming, deepcopy(self._knocks), self._alignment)
-
-
-def split_visits(shots: list[Shot]) -> list[list[Shot]]:
-    visits: list[list[Shot]] = []
-    for shot in shots:
-        if not visits or abs(shot.time_s - visits[-1][-1].end_s) >= LEAST_GAP_S:
-            visits.append([])
-        visits[-1].append(shot)
-    return visits
 
 
 def first_frames(root: Path, shots: Iterable[Shot]) -> Iterator[Frame]:

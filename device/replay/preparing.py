@@ -9,7 +9,7 @@ from pathlib import Path
 from calibration.model import Calibration, load_calibration
 from device.cards import Card, open_card
 from device.cards.card import Mapper
-from device.cards.deployments import Period, card_effort, deployment_name
+from device.cards.deployments import Period, card_effort, deployment_name, folder_name
 from device.cards.detectors import read_detector_output
 from device.cards.labels import (
     FOLDERS,
@@ -18,6 +18,7 @@ from device.cards.labels import (
     with_folder_labels,
     with_verdicts,
 )
+from device.cards.names import is_generic
 from device.replay.chunks import Chunk, split_card
 from device.replay.encounters import finished
 from device.replay.placed import placed_encounters
@@ -59,10 +60,14 @@ def prepare(plan: Plan, mapper: Mapper, verdicts: Callable[[str], Verdicts]) -> 
         mapper=mapper,
     )
     card = _with_labels(card, plan, verdicts)
-    name = plan.name or deployment_name(card, plan.path)
+    folder = plan.folder or folder_name(plan.path)
     if saved:
-        return _prepare_saved(saved, card, plan, name, calibration)
+        return _prepare_saved(saved, card, plan, plan.name or folder, calibration)
     _check_not_empty(card, plan.path)
+    name = plan.name or deployment_name(card, folder)
+    if not (plan.name or is_generic(folder)):
+        # Successive cards of one camera are not independent sites.
+        plan = replace(plan, place={"site": folder, **plan.place})
     prefix = _prefix(plan, card)
     calibrations = _calibrations(card, calibration, plan)
     period = Period.of(card, plan.start, plan.end, plan.zone)

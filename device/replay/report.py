@@ -27,15 +27,16 @@ MEANINGS: dict[str, str] = {
     Exclusion.REACTION: "The animal reacted to the camera.",
     FileStatus.HIDDEN: "A computer's own hidden files.",
     FileStatus.NOT_MEDIA: "Neither a picture nor a video.",
-    FileStatus.UNSUPPORTED: "A kind of picture that cannot be read.",
-    FileStatus.DUPLICATE: "A copy of another file, which was used.",
+    FileStatus.UNSUPPORTED: "A kind of file that cannot be read here.",
+    FileStatus.DUPLICATE: "A copy or thumbnail of another file, which was used.",
+    FileStatus.NO_TIME: "No stamp, so it cannot be placed among the stills beside it.",
     FileStatus.EMPTY: "No content.",
     FileStatus.CORRUPT: "Damaged. A video's other frames were used.",
     FileStatus.TRUNCATED: "Cut short. A video was used as far as it goes.",
     FileStatus.TOO_LARGE: "Over the size limit.",
     FileStatus.TOO_SMALL: "Too small to be a camera's frame.",
     FileStatus.TRACKER_FAULT: "wildspeed itself failed, so this visit's passages may be missing.",
-    FileStatus.UNREADABLE: "The disk would not give it up.",
+    FileStatus.UNREADABLE: "The file could not be opened or read.",
 }
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from calibration.measure import measure
 from calibration.model import Calibration
 from device.cards import Card
+from device.cards.files import is_replay_output, list_files
 from device.cards.labels import exclusion_for
 from wildspeed.records import Deployment, Label, Passage, Record
 from wildspeed.records.folder import RecordFolder, is_record_folder
@@ -17,7 +18,10 @@ _UNIT_STATE = Path("var/lib/wildspeed")
 
 
 def saved_folder(path: Path) -> RecordFolder | None:
-    places = (path, path / _UNIT_STATE) if path.is_dir() else ()
+    # Results that were written beside a card's pictures leave it an ordinary card.
+    if not path.is_dir() or (is_replay_output(path) and list_files(path)):
+        return None
+    places = path, path / _UNIT_STATE
     return next((RecordFolder.open(place) for place in places if is_record_folder(place)), None)
 
 

@@ -10,10 +10,10 @@ import cv2
 import msgspec
 
 from device.cards.decoding import decode
-from device.cards.media import FileStatus, Problem
+from device.cards.media import FileStatus, Problem, split_visits
 from device.replay.chunks import Chunk, Part
 from device.replay.encounters import Encounter, finished, one_per_trigger
-from device.replay.past import first_frames, split_visits
+from device.replay.past import LEAST_GAP_S, first_frames
 from device.replay.pictures import RecentFrames
 from device.tracking import Pipeline
 from wildspeed.records import Passage, Status
@@ -58,7 +58,7 @@ def _despite_faults(
     with suppress(Exception):
         return list(track(part))
     found = []
-    for visit in split_visits(part.shots):
+    for visit in split_visits(part.shots, LEAST_GAP_S):
         try:
             for encounter in track(replace(part, shots=visit)):
                 found.append(encounter)

@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 from device.cards import open_card
 from tests.device.cards.making import NOON, Tag, picture, statuses, times, write_still
+from wildspeed.records.folder import RecordFolder
 
 
 def test_real_files_match_exiftool(shared_data):
@@ -187,3 +188,43 @@ def test_retriggers_after_a_fixed_delay_are_not_time_lapse(tmp_path):
     for number, second in enumerate([0, 1, 2, 5000, 5060, 5121, 90_000, 90_060]):
         write_still(tmp_path / f"{number}.jpg", NOON + timedelta(seconds=second))
     assert not any(frame.time_lapse for frame in open_card(tmp_path).frames())
+
+
+def test_links_neither_stop_a_card_nor_bring_in_its_neighbours(tmp_path):
+    card = write_still(tmp_path / "oak" / "DCIM" / "a.jpg", NOON).parents[1]
+    write_still(tmp_path / "pond" / "b.jpg", NOON)
+    write_still(tmp_path / "disk" / "c.jpg", NOON)
+    for link, target in (("loop", "loop"), ("up", ".."), ("A", "DCIM"), ("more", "../disk")):
+        (card / link).symlink_to(target)
+    assert [media.file for media in open_card(card).files] == ["DCIM/a.jpg", "loop", "more/c.jpg"]
+
+
+def test_a_units_folder_among_pictures_is_listed(tmp_path):
+    write_still(tmp_path / "a.jpg", NOON)
+    write_still(RecordFolder.create(tmp_path / "unit").path / "b.jpg", NOON)
+    assert statuses(open_card(tmp_path)) == {"unit/": "unsupported_format"}
+
+
+def test_a_name_comes_before_its_numbered_namesakes(tmp_path):
+    names = ["12-00-00.jpg", "12-00-00 (2).jpg", "12-00-01.jpg", "12-00-01-1.jpg"]
+    for number, name in enumerate(names):
+        write_still(tmp_path / name, NOON + timedelta(seconds=number // 2))
+    assert [frame.file for frame in open_card(tmp_path).frames()] == names
+
+
+def test_thumbnails_are_copies_but_later_namesakes_are_not(tmp_path):
+    for name, taken, size in (
+        ("IMG_1.JPG", NOON, (128, 96)),
+        ("THUMB/IMG_1.JPG", NOON, (64, 48)),
+        ("web/IMG_1_small.jpg", None, (64, 48)),
+        ("later/IMG_1.JPG", NOON + timedelta(days=9), (64, 48)),
+    ):
+        write_still(tmp_path / name, taken, picture(size=size, seed=len(name)))
+    copies = ["THUMB/IMG_1.JPG", "web/IMG_1_small.jpg"]
+    assert statuses(open_card(tmp_path)) == dict.fromkeys(copies, "duplicate")
+
+
+def test_a_still_that_lost_its_stamp_is_no_second_encounter(tmp_path):
+    for number, taken in enumerate([NOON, None, NOON + timedelta(seconds=1), None, None]):
+        write_still(tmp_path / f"IMG_{number}.JPG", taken)
+    assert statuses(open_card(tmp_path)) == {"IMG_1.JPG": "no_time"}

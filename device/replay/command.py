@@ -54,7 +54,7 @@ def _rate(_: click.Context, __: click.Parameter, fps: float | None) -> float | N
 )
 @click.option("--jobs", type=click.IntRange(1, 1024), help="Cores to use.  [default: all]")
 @click.option("--unit", type=_FILE, metavar="UNIT.toml", help="Also send to this unit's server.")
-@click.option("--deployment", metavar="NAME", help="[default: the folder's name]")
+@click.option("--deployment", metavar="NAME", help="[default: FOLDER-DATE-MARK]")
 @click.option("--start", callback=_moment, metavar="TIME", help="When the camera was left.")
 @click.option("--end", callback=_moment, metavar="TIME", help="When it was fetched.")
 @click.option(

@@ -5,7 +5,6 @@ at all. The manifest is written last, so that nothing reads an unfinished replay
 """
 
 import logging
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -30,6 +29,7 @@ from wildspeed.records.folder import (
 logger = logging.getLogger(__name__)
 
 VIEWS = ("passages.csv", "positions.csv", "media.csv", "report.html")
+_EARLIER_MANIFEST = "earlier-manifest.json"
 _LOCK_TIMEOUT_S = 3
 # A card that was pulled out may be back, and memory that ran out may be free.
 _WORTH_RETRYING = {FileStatus.UNREADABLE, FileStatus.TRACKER_FAULT}
@@ -95,13 +95,7 @@ class Output:
         """Drops what this replay has replaced. Other cards' results are set aside, not lost."""
         stale = self._earlier - set(self._segments)
         if foreign := stale - self._superseded:
-            aside = RecordFolder.create(self._unused_path("earlier"), simulated=False)
-            (aside.path / "records").mkdir()
-            for name in foreign:
-                shutil.move(self._folder.segment_path(name), aside.segment_path(name))
-            logger.warning(
-                "%s held the records of other files. They are now in %s.", self.path, aside.path
-            )
+            self._set_aside(foreign)
         for name in stale:
             self._folder.segment_path(name).unlink(missing_ok=True)
             self._notes_path(name).unlink(missing_ok=True)
@@ -112,8 +106,22 @@ class Output:
     def _notes_path(self, name: str) -> Path:
         return self.state / f"{name}.json"
 
-    def _unused_path(self, stem: str) -> Path:
-        return next(p for n in count(1) if not (p := self.path / f"{stem}-{n}").exists())
+    def _set_aside(self, segments: Iterable[str]) -> None:
+        aside = RecordFolder.create(_new_folder_aside(self.path))
+        if (manifest := self.state / _EARLIER_MANIFEST).exists():
+            # It says where their pictures are.
+            manifest.replace(aside.path / MANIFEST_NAME)
+        (aside.path / "records").mkdir()
+        for name in segments:
+            self._folder.segment_path(name).rename(aside.segment_path(name))
+        logger.warning("%s held other files' records, now in %s.", self.path, aside.path)
+
+
+def _new_folder_aside(path: Path) -> Path:
+    names = (path / f"earlier-{number}" for number in count(1))
+    folder = next(name for name in names if not name.exists())
+    folder.mkdir()
+    return folder
 
 
 @contextmanager
@@ -123,6 +131,11 @@ def open_output(path: Path) -> Iterator[Output]:
         RecordFolder.open(path)
     if not state.is_dir() and (is_record_folder(path) or any(path.glob("records/**/*.jsonl"))):
         raise RecordError(f"{path} holds records that no replay wrote. Give another --out.")
+    if not state.is_dir() and (others := [name for name in VIEWS if (path / name).exists()]):
+        aside = _new_folder_aside(path)
+        for name in others:
+            (path / name).rename(aside / name)
+        logger.warning("%s already held %s, now in %s.", path, ", ".join(others), aside)
     state.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(state / "lock").acquire(timeout=_LOCK_TIMEOUT_S)
@@ -131,6 +144,8 @@ def open_output(path: Path) -> Iterator[Output]:
             f"Another replay is writing to {path}. Wait, or give another --out."
         ) from error
     with lock:
-        for name in (MANIFEST_NAME, *VIEWS):
+        if is_record_folder(path):
+            (path / MANIFEST_NAME).replace(state / _EARLIER_MANIFEST)
+        for name in VIEWS:
             (path / name).unlink(missing_ok=True)
         yield Output(path)

@@ -143,24 +143,18 @@ def _plan(row: dict[str, Any], defaults: Plan) -> Plan:
     place |= {f"{name}_deg": row[name] for name in ("latitude", "longitude") if name in row}
     place |= {name: _truth(row, name) for name in ("baited", "on_trail")}
     place["covariates"] = {name: value for name, value in row.items() if name not in _COLUMNS}
-    labels = row.get("labels")
+    own = {name: row[name] for name in ("start", "end", "fps", "time_pattern") if name in row}
+    own |= {name: beside_table(name) for name in ("calibration", "tracks") if name in row}
+    if "timezone" in row:
+        own["zone"] = parse_zone(row["timezone"])
+    if "labels" in row:
+        own["own_labels"] = (FOLDERS if row["labels"] == FOLDERS else str(beside_table("labels")),)
+    if "clock_file" in row:
+        own["known_times"] = (KnownTime(row["clock_file"], row["clock_time"]),)
     plan = replace(
-        defaults,
-        path=path,
-        name=row.get("deployment", folder),
-        folder=folder,
-        zone=parse_zone(row["timezone"]) if "timezone" in row else defaults.zone,
-        own_labels=()
-        if labels is None
-        else (labels if labels == FOLDERS else str(beside_table("labels")),),
-        known_times=(KnownTime(row["clock_file"], row["clock_time"]),)
-        if "clock_file" in row
-        else (),
-        place=place,
-        calibration=beside_table("calibration") if "calibration" in row else defaults.calibration,
-        tracks=beside_table("tracks") if "tracks" in row else None,
-        **{name: row[name] for name in ("start", "end", "fps", "time_pattern") if name in row},
+        defaults, path=path, name=row.get("deployment"), folder=folder, place=place, **own
     )
+    # A bad coordinate or name is refused now, not hours into the survey.
     plan.record(plan.name or folder, None)
     return plan
 
@@ -175,7 +169,7 @@ def _truth(row: dict[str, Any], name: str) -> bool:
 def _check_distinct(plans: list[Plan], table: Path) -> None:
     if not plans:
         raise TableError(f"{table} has no rows. Add a row for each camera's folder.")
-    for first, second in pairwise(sorted(str(plan.name) for plan in plans)):
+    for first, second in pairwise(sorted(plan.name for plan in plans if plan.name)):
         if first == second:
             raise TableError(f"{table} has two deployments named {first!r}. Rename one.")
     for outer, inner in pairwise(sorted(plan.path.resolve() for plan in plans)):

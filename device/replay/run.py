@@ -107,18 +107,18 @@ def _size_bytes(plans: list[Plan]) -> int:
 def _prepared(plans: list[Plan], workers: Workers, summary: Summary) -> Iterator[Prepared]:
     """One bad deployment does not stop a survey."""
     verdicts = lru_cache(maxsize=4)(read_verdicts)
-    names: dict[str, str] = {}
+    folders: dict[str, str] = {}
     for plan in plans:
         try:
             prepared = prepare(plan, workers.map, verdicts)
-            if (twin := names.setdefault(prepared.key, prepared.name)) != prepared.name:
+            if (twin := folders.setdefault(prepared.key, plan.folder)) != plan.folder:
                 raise MediaError(f"{plan.path} holds the same pictures as {twin}. Delete one row.")
             yield prepared
         except (WildspeedError, OSError) as error:
             if len(summary.failures) + 1 == len(plans):
                 raise
-            logger.warning("%s is left out. %s", plan.name, error)
-            summary.failures.append(f"{plan.name}: {error}")
+            logger.warning("%s is left out. %s", plan.folder, error)
+            summary.failures.append(f"{plan.folder}: {error}")
 
 
 def _unfinished(

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 _TASKS_AHEAD_PER_CORE = 8
 _MOST_DEFAULT_JOBS = 16
 _MOST_WINDOWS_JOBS = 61
-_CONNECT_TIMEOUT_S = 10
+_CONNECT_TIMEOUT_S = 30
 _RESUME = "Run the same command again to resume."
 
 

@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import shutil
 from datetime import timedelta
@@ -22,7 +23,7 @@ from tests.device.cards.making import (
 )
 from tests.device.replay.running import column, replay, rows, speeds
 from tests.services import serving
-from wildspeed.records import Passage
+from wildspeed.records import Deployment, Passage
 from wildspeed.records.folder import RecordFolder
 
 
@@ -32,7 +33,6 @@ def test_a_card_gives_speeds_and_its_four_outputs(card, cal, tmp_path):
 
     assert speeds(tmp_path) == pytest.approx([SPEED_M_S] * 3, rel=0.05)
     assert column(tmp_path, "start")[0] == "2024-05-01T12:00:00+01:00"
-    assert set(column(tmp_path, "deployment")) == {"oak"}
     assert column(tmp_path, "file", "positions") == column(tmp_path, "file", "media")
     assert column(tmp_path, "burst", "media") == [str(1 + n // 6) for n in range(18)]
     assert list(rows(tmp_path, "media")[0])[:5] == [
@@ -119,13 +119,35 @@ def test_bad_input_is_refused_before_anything_is_written(card, tmp_path):
     assert "the card itself" in replay(card, card, status=2)
 
 
-def test_cards_with_a_common_name_stay_apart(tmp_path):
-    names = []
+def test_cameras_with_one_folder_name_stay_apart(tmp_path):
+    deployments = []
     for place, seed in (("a", 1), ("b", 2), ("copy of a", 1)):
-        replay(write_visits(tmp_path / place / "DCIM", 1, seed=seed), tmp_path / place / "out")
-        names += column(tmp_path / place / "out", "deployment")
-    assert names[0].startswith("DCIM-20240501-")
-    assert names[0] == names[2] != names[1]
+        out = tmp_path / place / "out"
+        replay(write_visits(tmp_path / place / "cam1", 1, seed=seed), out)
+        deployments += [r for r in RecordFolder.open(out).records() if isinstance(r, Deployment)]
+    first, other, copy = deployments
+    assert first.name.startswith("cam1-20240501-") and first.site == "cam1"
+    assert first.id == copy.id != other.id
+
+
+@pytest.mark.parametrize("fractions", [False, True])
+def test_random_names_give_the_right_speed_or_none(cal, tmp_path, fractions):
+    card = write_visits(tmp_path / "export", fractions=fractions)
+    for path, number in zip(
+        sorted(card.iterdir()), random.Random(3).sample(range(99), 18), strict=True
+    ):
+        path.rename(card / f"{7919 * number}.jpg")
+    replay(card, tmp_path / "out", "--calibration", cal)
+    assert column(tmp_path / "out", "status") == ["ok" if fractions else "no_timing"] * 3
+    assert speeds(tmp_path / "out") == pytest.approx([SPEED_M_S] * 3 * fractions, rel=0.05)
+
+
+def test_undated_bursts_that_count_anew_are_not_joined(cal, tmp_path):
+    card = write_visits(tmp_path / "frames", dated=False)
+    for number, path in enumerate(sorted(card.iterdir())):
+        path.rename(card / f"visit{number // 6}_{number % 6}.jpg")
+    replay(card, tmp_path / "out", "--calibration", cal, "--fps", 1 / 0.6)
+    assert speeds(tmp_path / "out") == pytest.approx([SPEED_M_S] * 3, rel=0.05)
 
 
 def test_a_still_and_a_video_of_one_trigger_are_one_encounter(tmp_path, caplog):

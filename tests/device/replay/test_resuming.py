@@ -81,36 +81,52 @@ def test_another_cards_results_are_set_aside_not_lost(card, tmp_path):
     replay(card, out)
     earlier = list(RecordFolder.open(out).records())
     replay(write_visits(tmp_path / "pond", 1, seed=5), out)
-    assert column(out, "deployment") == ["pond"]
-    assert list(RecordFolder.open(out / "earlier-1").records()) == earlier
+    assert [name[:4] for name in column(out, "deployment")] == ["pond"]
+    aside = RecordFolder.open(out / "earlier-1")
+    assert (list(aside.records()), aside.media_root) == (earlier, card)
 
 
-def test_results_kept_inside_the_folder_are_not_read_as_pictures(card, tmp_path):
-    copy = shutil.copytree(card, tmp_path / "oak")
+def test_a_users_own_table_is_not_overwritten(card, tmp_path):
+    (tmp_path / "media.csv").write_text("mine")
+    replay(card, tmp_path)
+    assert (tmp_path / "earlier-1" / "media.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("inside", ["results", "DCIM"])
+def test_results_inside_the_card_add_no_files_and_hide_none(card, tmp_path, inside):
+    copy = shutil.copytree(card, tmp_path / "oak" / "DCIM").parent
     for _ in range(2):
-        replay(copy, copy / "results")
-        assert len(column(copy / "results", "file", "media")) == 18
+        replay(copy, copy / inside)
+        assert column(copy / inside, "status", "media") == ["ok"] * 18
+
+
+def test_a_folder_with_one_files_results_is_still_a_card(card, tmp_path):
+    copy = shutil.copytree(card, tmp_path / "oak")
+    replay(copy / "IMG_0001.JPG", copy)
+    replay(copy, tmp_path / "out")
+    assert column(tmp_path / "out", "frames") == ["6"] * 3
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_output(long_card, cal, clean, tmp_path):
-    from distributed import Client, LocalCluster
+    from distributed import Client, LocalCluster, WorkerPlugin
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    out, killed = tmp_path / "out", tmp_path / "killed"
+
+    class KillFirstTracker(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if finish == "executing" and "track" in str(key):
+                with suppress(FileExistsError):
+                    killed.touch(exist_ok=False)
+                    psutil.Process().kill()
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
-        LocalCluster(n_workers=2, local_directory=tmp_path, **options) as cluster,
-        Client(cluster) as client,
+        LocalCluster(n_workers=2, memory_limit=0, local_directory=tmp_path, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
     ):
-        processes = client.run(lambda: psutil.Process().pid)
-        out, address = tmp_path / "out", cluster.scheduler_address
-        command = [*WILDSPEED, "replay", long_card, "--out", out, "--calibration", cal]
-
-        def tracking():
-            busy = client.processing().items()
-            return [worker for worker, tasks in busy if any("track" in str(task) for task in tasks)]
-
-        with running([*command, "--scheduler", address], stderr=subprocess.DEVNULL) as process:
-            psutil.Process(processes[wait_for(tracking)[0]]).kill()
-            assert process.wait(170) == 0
+        client.register_plugin(KillFirstTracker())
+        replay(long_card, out, "--calibration", cal, "--scheduler", cluster.scheduler_address)
+    assert killed.exists()
     assert contents(out) == contents(clean)
 
 

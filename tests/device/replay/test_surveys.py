@@ -41,16 +41,16 @@ def test_the_manuals_commands(survey, monkeypatch):
         assert result.exit_code == 0, result.output
 
     out = survey / "results" / "survey"
-    assert column(out, "deployment") == ["cards/oak"] * 3 + ["cards/pond"] * 3
+    assert column(out, "deployment") == ["oak"] * 3 + ["pond"] * 3
     assert column(out, "status") == ["setup"] + ["ok"] * 5
     assert speeds(out) == pytest.approx([SPEED_M_S] * 5, rel=0.1)
     root = RecordFolder.open(out).media_root
     assert all((root / file).is_file() for file in column(out, "file", "positions"))
-    oak = records(out, Deployment)["cards/oak"]
+    oak = records(out, Deployment)["oak"]
     assert (oak.site, oak.latitude_deg, oak.covariates) == ("Oak", 51.53, {"habitat": "wood"})
     effort = records(out, Effort)
-    assert effort["cards/oak"].end_s - effort["cards/oak"].start_s == 36 * 3600 - 300
-    assert (effort["cards/oak"].inferred, effort["cards/pond"].inferred) == (False, True)
+    assert effort["oak"].end_s - effort["oak"].start_s == 36 * 3600 - 300
+    assert (effort["oak"].inferred, effort["pond"].inferred) == (False, True)
 
 
 def test_a_bad_row_does_not_stop_the_others(survey, caplog):

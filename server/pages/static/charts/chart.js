@@ -28,7 +28,7 @@ const views = new IntersectionObserver(
       draw(target);
     }
   },
-  { rootMargin: "1500px" },
+  { rootMargin: "400px" },
 );
 
 /** Keep a plot in `box`. `options(width)` gives Plot's options, with an `ariaLabel`. */

@@ -79,7 +79,7 @@ def under_load(name: str, data: Path, *options: object) -> Iterator[Figure]:
         )
         for route, seconds in waits_s.items():
             yield Figure(
-                f"{name}: whole /api/{route}, slowest of {len(seconds)}",
+                f"{name}: {route}, slowest of {len(seconds)}",
                 max(seconds),
                 "s",
                 target="under 1 s",
@@ -90,8 +90,12 @@ def _browse(server: Server, sending: Future[crowd.Traffic]) -> dict[str, list[fl
     waits_s = defaultdict(list)
     while not sending.done():
         for route in PAGE_ROUTES:
-            answer = server.http.get(f"/api/{route}", timeout=None).raise_for_status()
-            waits_s[route].append(answer.elapsed.total_seconds())
+            started_s = time.perf_counter()
+            with server.http.stream("GET", f"/api/{route}", timeout=None) as answer:
+                if route.endswith(".csv"):
+                    waits_s[f"start of /api/{route}"].append(time.perf_counter() - started_s)
+                answer.raise_for_status().read()
+            waits_s[f"whole /api/{route}"].append(time.perf_counter() - started_s)
             time.sleep(0.2)
     return waits_s
 

@@ -26,3 +26,6 @@ def copy_store(source: Store, target: Store) -> None:
             rows = reader.execute(select(table), execution_options={"yield_per": ROWS_AT_ONCE})
             for part in rows.mappings().partitions(ROWS_AT_ONCE):
                 writer.connection.execute(insert(table), [dict(row) for row in part])
+            if writer.connection.dialect.name == "postgresql":
+                # Without statistics its planner reads whole tables to find the newest rows.
+                writer.connection.exec_driver_sql(f"ANALYZE {table.name}")

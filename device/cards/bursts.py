@@ -24,6 +24,7 @@ WHOLE_SECOND_SE_S = round(12**-0.5, 3)
 UNKNOWN_TIMING = Timing(interval_relative_se=1.0)
 
 _MOST_DELETED_FRAMES = 10
+_GUESSED_INTERVAL_S = 0.5
 # A long card is fitted in parts, as cadence drifts with cold and flat batteries.
 _FRAMES_PER_FIT = 3000
 
@@ -64,6 +65,24 @@ def time_unstamped(stream: list[Shot], fps: float | None) -> list[Shot]:
     return timed
 
 
+def time_trigger_stamped(stream: list[Shot], fps: float | None) -> list[Shot]:
+    """Spaces the stills that share a stamp, where the stamps say nothing of their interval."""
+    timing = Timing(burst_start_se_s=WHOLE_SECOND_SE_S) if fps else UNKNOWN_TIMING
+    interval_s = 1 / fps if fps else _GUESSED_INTERVAL_S
+    timed = [replace(stream[0], timing=timing, burst=1)]
+    for (before, shot), stride in zip(pairwise(stream), _strides(stream), strict=True):
+        starts = shot.stamp_s != before.stamp_s
+        slots = 1 if starts else _slots(stride)
+        time_s = max(shot.time_s, timed[-1].time_s + slots * interval_s)
+        timed.append(replace(shot, time_s=time_s, timing=timing, burst=int(starts)))
+    return timed
+
+
+def _slots(stride: int) -> int:
+    """A small leap in the numbers is deleted frames. Any other says nothing."""
+    return stride if 0 < stride <= _MOST_DELETED_FRAMES else 1
+
+
 def _starts_anew(before: Shot, shot: Shot) -> bool:
     """As from `visit1_3.jpg` to `visit2_1.jpg`, or from one folder to the next."""
     last, number = (one.media.numbering()[1] or 0 for one in (before, shot))
@@ -96,8 +115,7 @@ def _time_exact(stream: list[Shot]) -> Iterator[Shot]:
     for (before, shot), stride in zip(pairwise(stream), _strides(stream), strict=True):
         starts = _numbered_retrigger(before, shot)
         if starts is None:
-            slots = stride if 0 < stride <= _MOST_DELETED_FRAMES else 1
-            starts = shot.time_s - before.time_s > (slots + 0.6) * usual_s + 0.1 * tenths
+            starts = shot.time_s - before.time_s > (_slots(stride) + 0.6) * usual_s + 0.1 * tenths
         yield replace(shot, timing=timing, burst=int(starts))
 
 
@@ -131,8 +149,7 @@ def _step(before: Shot, shot: Shot, gap_s: int, stride: int) -> Step | None:
         return Step(
             gap_s, (shot.header.trigger.sequence or 0) - (before.header.trigger.sequence or 0)
         )
-    slots = stride if 0 < stride <= _MOST_DELETED_FRAMES else 1
-    return Step(gap_s, slots, bool(retrigger))
+    return Step(gap_s, _slots(stride), bool(retrigger))
 
 
 def _parts(chains: list[_Chain]) -> list[list[_Chain]]:

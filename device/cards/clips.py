@@ -1,5 +1,6 @@
 """Videos' times: their start, their rate, and the doubts that they deserve."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from itertools import pairwise
@@ -75,13 +76,19 @@ def time_videos(stream: list[Shot], fps: float | None, notices: list[str]) -> li
             interval_relative_se=0.0 if fps else round(_disagreement(video), 4),
             burst_start_se_s=0.0 if shot.stamp_s is None else WHOLE_SECOND_SE_S,
         )
-        scale = video.rate_hz / fps if fps else 1.0
+        scale = _time_scale(video, fps) if fps else 1.0
         timed.append(replace(shot, time_s=time_s, timing=timing, time_scale=scale, burst=1))
     doubts = [] if fps else _doubts(timed)
     if doubts:
         more = f" So may those of {len(doubts) - 1:,} more." if len(doubts) > 1 else ""
         notices.append(f"{doubts[0]}, so its speeds may be wrong.{more} State the rate with --fps.")
     return timed
+
+
+def _time_scale(video: Video, fps: float) -> float:
+    """Stating the rate on the camera's menu must not speed up a video that dropped frames."""
+    is_nominal = math.isclose(fps, video.nominal_rate_hz, rel_tol=0.01)
+    return (video.nominal_rate_hz if is_nominal else video.rate_hz) / fps
 
 
 def _disagreement(video: Video) -> float:

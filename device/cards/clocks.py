@@ -22,6 +22,7 @@ _LEAST_JUMP_S = 30
 _HARMLESS_JUMP_S = 600
 _RESET_JUMP_S = 300 * _DAY_S
 _YEAR_2000_S = 946_684_800
+_MOST_STILLS = 30  # in one second
 _MOST_DOUBTS_TOLD = 5
 _LEAST_ROLLOVER_LEAP = 100
 _REMEDY = "Give one true time with --clock FILE=TIME."
@@ -79,6 +80,13 @@ def date_shots(
     doubts = [epoch.doubt for epoch in epochs if epoch.doubt][:_MOST_DOUBTS_TOLD]
     notices += [f"{doubt} Those times stay out of activity. {_REMEDY}" for doubt in doubts]
     return [shot for epoch in epochs for shot in _dated(epoch, offset_s)]
+
+
+def has_stopped(shots: Sequence[Shot]) -> bool:
+    """Most of the shots share their stamps with more than any camera takes in a second."""
+    counts = Counter((shot.header.stamp_s, shot.header.video is None) for shot in shots)
+    crowded = (n for (_, is_still), n in counts.items() if n > (_MOST_STILLS if is_still else 2))
+    return sum(crowded) > len(shots) / 2
 
 
 def _wall_s(shot: Shot) -> float:
@@ -158,6 +166,8 @@ def _epochs(shots: list[Shot]) -> list[_Epoch]:
         first = epoch.shots[0]
         if _wall_s(first) < _YEAR_2000_S + _DAY_S and not epoch.doubt:
             epoch.doubt = f"The clock was never set: {first.media.file} reads {_reading(first)}."
+        elif has_stopped(epoch.shots) and not epoch.doubt:
+            epoch.doubt = f"The clock had stopped: files such as {first.media.file} share one time."
     return epochs
 
 

@@ -1,5 +1,6 @@
 """Keeps files from showing an encounter twice: copies, thumbnails and stray undated stills."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -12,8 +13,8 @@ def distinct_shots(
 ) -> list[Shot]:
     """The files that are left out are added to `problems`."""
     shots = list(_without_copies(read, problems))
-    stills = [shot for shot in shots if shot.header.video is None]
-    problems.update(_reduced_copies(stills))
+    problems.update(_reduced_copies([shot for shot in shots if shot.header.video is None]))
+    problems.update(_converted_copies([shot for shot in shots if shot.media.file not in problems]))
     return [shot for shot in shots if shot.media.file not in problems]
 
 
@@ -84,6 +85,24 @@ def _reduced_copies(stills: list[Shot]) -> Iterator[tuple[str, Problem]]:
         original = namesakes.get(shot.header.stamp_s, shot)
         if _pixels(shot) < _pixels(original):
             yield shot.media.file, Problem(FileStatus.DUPLICATE, f"of {original.media.file}")
+
+
+def _converted_copies(shots: list[Shot]) -> Iterator[tuple[str, Problem]]:
+    """Such as the MP4 that was made from the AVI beside it, so that a browser can play it."""
+    namesakes: dict[tuple[str, str, bool], list[Shot]] = defaultdict(list)
+    for shot in shots:
+        namesakes[shot.media.folder, shot.media.stem, shot.header.video is None].append(shot)
+    for group in namesakes.values():
+        original, *others = sorted(group, key=_conversion_signs)
+        for shot in others:
+            has_its_frames = math.isclose(shot.frame_count, original.frame_count, rel_tol=0.05)
+            if has_its_frames and shot.header.stamp_s in (None, original.header.stamp_s):
+                yield shot.media.file, Problem(FileStatus.DUPLICATE, f"of {original.media.file}")
+
+
+def _conversion_signs(shot: Shot) -> tuple[bool, bool]:
+    video = shot.header.video
+    return shot.header.stamp_s is None, bool(video and video.reencoded)
 
 
 def _pixels(shot: Shot) -> int:

@@ -61,7 +61,9 @@ class Video(Struct, frozen=True):
     """As the container states them."""
 
     duration_s: float
-    rate_hz: float
+    rate_hz: float  # the mean
+    # What the camera was set to. It differs where frames were dropped, or the rate varies.
+    nominal_rate_hz: float
     sound_duration_s: float | None = None
     reencoded: bool = False
 

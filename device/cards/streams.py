@@ -8,15 +8,20 @@ from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
-from device.cards.bursts import LONGEST_STEP_S, UNKNOWN_TIMING, time_stamped, time_unstamped
+from device.cards.bursts import (
+    LONGEST_STEP_S,
+    UNKNOWN_TIMING,
+    time_stamped,
+    time_trigger_stamped,
+    time_unstamped,
+)
 from device.cards.clips import time_videos
+from device.cards.clocks import has_stopped
 from device.cards.media import Shot
 from device.cards.names import camera_folder, natural_order
 
 Stream = list[Shot]
 
-# No camera takes this many stills in a second: its clock has stopped.
-_MOST_STILLS_PER_STAMP = 30
 # A video that starts this soon after a still, or the other way round, has the same trigger.
 _SAME_TRIGGER_S = 10.0
 _SHORTEST_LAPSE_S = 55
@@ -81,23 +86,34 @@ def _number(shot: Shot) -> int:
 def _time_stills(
     streams: list[Stream], fps: float | None, has_videos: bool, notices: list[str]
 ) -> list[Stream]:
+    # On a card with videos, the stated rate is theirs, unless the stills have no times at all.
+    stamped_fps = None if has_videos else fps
     timed = []
     cameras: dict[Hashable, list[Stream]] = defaultdict(list)
     for stream in streams:
-        if stream[0].stamp_s is None or _has_stopped(stream):
+        if stream[0].stamp_s is None or has_stopped(stream):
             timed.append(time_unstamped(stream, fps))
+        elif _has_one_stamp_a_burst(stream):
+            timed.append(time_trigger_stamped(_with_lapses(stream), stamped_fps))
         else:
             cameras[stream[0].header.camera, stream[0].header.size_px].append(_with_lapses(stream))
-    if timed and fps is None:
+    if untimed := sum(len(stream) for stream in timed if stream[0].timing == UNKNOWN_TIMING):
         notices.append(
-            f"{sum(map(len, timed)):,} stills have no usable times, so they give no speeds. "
-            "Give their rate with --fps, or the times in their names with --time-pattern."
+            f"{untimed:,} stills have no stamps that show their rate, so they give no speeds. "
+            "Give the rate with --fps, or the times in their names with --time-pattern."
         )
     for group in cameras.values():
-        # On a card with videos, the stated rate is theirs.
-        shots = iter(time_stamped(group, None if has_videos else fps))
+        shots = iter(time_stamped(group, stamped_fps))
         timed += [_doubt_order(list(islice(shots, len(stream))), notices) for stream in group]
     return timed
+
+
+def _has_one_stamp_a_burst(stream: Stream) -> bool:
+    """Some cameras give a whole burst its trigger's time. Others' bursts cross into new seconds."""
+    gaps_s = (shot.time_s - before.time_s for before, shot in pairwise(stream))
+    quick_s = [gap_s for gap_s in gaps_s if gap_s <= LONGEST_STEP_S]
+    ties = quick_s.count(0)
+    return ties >= max(1, len(quick_s) / 2) and not any(0 < gap_s <= 1 for gap_s in quick_s)
 
 
 def _doubt_order(stream: Stream, notices: list[str]) -> Stream:
@@ -130,11 +146,6 @@ def _doubt_order(stream: Stream, notices: list[str]) -> Stream:
 def _are_in_turn(before: Shot, shot: Shot) -> bool:
     is_next = shot.media.numbering() == (before.media.numbering()[0], _number(before) + 1)
     return is_next or shot.header.trigger.sequence is not None
-
-
-def _has_stopped(stream: Stream) -> bool:
-    counts = Counter(shot.stamp_s for shot in stream).values()
-    return sum(count for count in counts if count > _MOST_STILLS_PER_STAMP) > len(stream) / 2
 
 
 def _with_lapses(stream: Stream) -> Stream:

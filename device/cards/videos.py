@@ -124,6 +124,7 @@ def _video(container: InputContainer, stream: av.VideoStream) -> Video:
     return Video(
         duration_s=duration_s,
         rate_hz=rate_hz,
+        nominal_rate_hz=float(stream.guessed_rate or rate_hz),
         sound_duration_s=next(map(_duration_s, container.streams.audio), None),
         reencoded=writer.startswith(("Lavf", "HandBrake")),
     )

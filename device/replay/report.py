@@ -28,7 +28,7 @@ MEANINGS: dict[str, str] = {
     FileStatus.HIDDEN: "A computer's own hidden files.",
     FileStatus.NOT_MEDIA: "Neither a picture nor a video.",
     FileStatus.UNSUPPORTED: "A kind of file that cannot be read here.",
-    FileStatus.DUPLICATE: "A copy or thumbnail of another file, which was used.",
+    FileStatus.DUPLICATE: "A copy, thumbnail or conversion of another file, which was used.",
     FileStatus.NO_TIME: "No stamp, so it cannot be placed among the stills beside it.",
     FileStatus.EMPTY: "No content.",
     FileStatus.CORRUPT: "Damaged. A video's other frames were used.",

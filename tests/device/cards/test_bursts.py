@@ -1,4 +1,5 @@
 from collections import Counter
+from datetime import timedelta
 from itertools import pairwise
 
 import numpy as np
@@ -93,3 +94,18 @@ def test_stills_with_no_usable_stamps_take_a_stated_rate(tmp_path, taken):
     card = open_card(tmp_path)
     assert next(card.frames()).timing.interval_relative_se == 1
     assert "--fps" in card.notices[-1]
+
+
+def test_bursts_stamped_with_their_triggers_time_need_a_stated_rate(tmp_path):
+    starts_s = [0, 3, 600]
+    stamps = [(NOON + timedelta(seconds=start_s)).isoformat() for start_s in starts_s]
+    card = open_card(write_stamps(tmp_path, np.repeat(stamps, 3)))
+    assert {shot.timing.interval_relative_se for shot in card.shots()} == {1}
+    assert "--fps" in card.notices[-1]
+
+    shots = list(open_card(tmp_path, fps=1.6).shots())
+    assert [shot.time_s - shots[0].time_s for shot in shots] == pytest.approx(
+        np.add.outer(starts_s, np.arange(3) / 1.6).ravel()
+    )
+    assert [shot.burst for shot in shots] == [1, 1, 1, 2, 2, 2, 3, 3, 3]
+    assert all(shot.clock.trusted and not shot.timing.interval_relative_se for shot in shots)

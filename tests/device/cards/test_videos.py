@@ -105,3 +105,25 @@ def test_a_video_with_no_clock_takes_a_stated_start(tmp_path):
     path = write_video(tmp_path / "a.avi", STEADY_S[:3])
     card = open_card(path, parse_zone("+02:00"), known_times=[KnownTime("a.avi", NOON)])
     assert times(card) == {"a.avi": "2024-05-01T12:00:00+02:00"}
+
+
+def test_stating_the_nominal_rate_keeps_a_varying_videos_times(tmp_path):
+    true_s = np.r_[np.arange(30) / 30, 1 + np.arange(10) / 5]
+    path = write_video(tmp_path / "a.mp4", true_s, rate=30, codec="libx264")
+    assert [frame.time_s for frame in open_card(path, fps=30).frames()] == pytest.approx(true_s)
+
+
+def test_a_converted_video_beside_its_original_is_a_copy(tmp_path):
+    write_video(tmp_path / "a.mov", STEADY_S[:9], created=NOON)
+    write_video(tmp_path / "a.avi", STEADY_S[:9], codec="mjpeg")
+    write_video(tmp_path / "a.mp4", STEADY_S[:4])
+    write_still(tmp_path / "a.jpg", NOON)
+    assert statuses(open_card(tmp_path)) == {"a.avi": "duplicate"}
+
+
+def test_videos_that_all_start_at_once_have_no_trusted_time(tmp_path):
+    for number in range(3):
+        write_video(tmp_path / f"{number}.mp4", STEADY_S[number:5], created=NOON)
+    card = open_card(tmp_path)
+    assert [shot.clock.trusted for shot in card.shots()] == [False] * 3
+    assert any("stopped" in notice for notice in card.notices)

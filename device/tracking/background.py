@@ -17,7 +17,7 @@ from device.tracking.ghosts import outline_share
 from device.tracking.guess import guess_empty_view
 from device.tracking.patches import uncovered
 from device.tracking.pictures import median_picture
-from device.tracking.views import OtherViews, Summary, View
+from device.tracking.views import SWAYS_FOR_WIND, OtherViews, Summary, View
 from wildspeed.arrays import Image
 
 # Once found, a blob is followed down to this share of the threshold.
@@ -77,10 +77,9 @@ def _guide(own: Summary, others: OtherViews, noise: Image) -> _Guide:
 
 def _wind(own: View, others: OtherViews) -> Image:
     """What sways in other stretches as well as in this one is a plant."""
-    elsewhen = [view.sway for view in others.every if view.sway is not None]
-    if own.sway is None or len(elsewhen) < 2:
+    if own.sway is None or len(others.sways) < SWAYS_FOR_WIND:
         return np.zeros_like(own.levels)
-    return np.asarray(np.minimum(own.sway, cv2.dilate(median_picture(elsewhen), square(3))))
+    return np.asarray(np.minimum(own.sway, cv2.dilate(median_picture(others.sways), square(3))))
 
 
 def _without_strands(blob: Blob) -> Blob | None:

@@ -25,7 +25,7 @@ _U_SE_OF_SIZE = 0.03
 # A position is unreliable with less of the body in the frame, or with landmarks more at odds.
 _LEAST_VISIBLE_SHARE = 0.7
 _MOST_MISFIT = 5.0
-_STRIDE_SIZES = 2.5
+_STRIDE_SIZES = 2.0
 _LONGEST_STRIDE_S = 3.0
 
 

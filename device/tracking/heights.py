@@ -9,9 +9,9 @@ from device.tracking.landmarks import Landmarks
 from wildspeed.arrays import Floats
 
 # Legs are more often missed than lengthened, so the taller frames are the truer ones.
-_LEG_QUANTILE = 0.65
+_LEG_QUANTILE = 0.57
 # How much nearer than the body's centre the nearest foot is, as a share of the body's height.
-_SIDE_ON_LEAD, _END_ON_LEAD = 0.05, 0.4
+_SIDE_ON_LEAD, _END_ON_LEAD = 0.06, 0.42
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ class Stretches:
         """The stretches that need wait no longer, each with the views like it."""
         while self._held and not self._held[0].is_open:
             others = self._others(self._held[0])
-            if not (others.just_before or others.have_consensus or flush or self._is_full()):
+            if not (others.suffice_for(self._held[0].summary.view) or flush or self._is_full()):
                 return
             yield self._held.popleft(), others
 

@@ -14,6 +14,8 @@ from wildspeed.arrays import Image
 MAX_SAMPLES = 7
 # So many views outvote an animal in any one of them.
 VIEWS_FOR_CONSENSUS = 3
+# And so many tell where plants sway from where an animal passed.
+SWAYS_FOR_WIND = 2
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,15 @@ class OtherViews:
         if self.just_before:
             return [self.just_before]
         return self.every[: VIEWS_FOR_CONSENSUS if self.have_consensus else 1]
+
+    @property
+    def sways(self) -> list[Image]:
+        return [view.sway for view in self.every if view.sway is not None]
+
+    def suffice_for(self, own: View) -> bool:
+        """Would waiting for later views add nothing, about the empty view or about the wind?"""
+        knows_wind = own.sway is None or len(self.sways) >= SWAYS_FOR_WIND
+        return self.just_before is not None or (self.have_consensus and knows_wind)
 
     @property
     def have_consensus(self) -> bool:

@@ -14,6 +14,7 @@ from device.virtual.scenery import Site
 from device.virtual.source import Simulation
 
 _STAMP = re.compile(rb"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d")
+_FIRST_UNIX_S = 1.7e9
 _VISIT_EVERY_S = 1800
 _FILES_PER_FOLDER = 9999
 
@@ -30,11 +31,9 @@ def rendered_visits(folder: Path, size_px: tuple[int, int], visits: int) -> list
     return [[(folder / name).read_bytes() for name in names] for _, names in by_visit]
 
 
-def repeat_visits(
-    folder: Path, visits: list[list[bytes]], files: int, first_s: float = 1.7e9
-) -> Path:
+def repeat_visits(folder: Path, visits: list[list[bytes]], files: int) -> Path:
     stills = (
-        (jpeg, first_s + number * (_VISIT_EVERY_S + 0.37) + 0.6 * place)
+        (jpeg, _FIRST_UNIX_S + number * (_VISIT_EVERY_S + 0.37) + 0.6 * place)
         for number, visit in enumerate(cycle(visits))
         for place, jpeg in enumerate(visit)
     )

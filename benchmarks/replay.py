@@ -24,10 +24,8 @@ def _per_core(
     name: str, visits: list[list[bytes]], calibration: Path | None, work: Path
 ) -> Iterator[Figure]:
     frames, few = 400, 40
-    card, sample = (
-        repeat_visits(work / "card", visits, frames),
-        repeat_visits(work / "few", visits, few),
-    )
+    card = repeat_visits(work / "card", visits, frames)
+    sample = repeat_visits(work / "few", visits, few)
 
     def replay() -> None:
         shutil.rmtree(work / "out", ignore_errors=True)
@@ -55,6 +53,7 @@ def _whole_process(work: Path) -> Iterator[Figure]:
         yield Figure(name, cost.wall_s, "s", recipe.wall_s, target, cost.peak_mb)
     again = time_command("replay", card, "--out", out, *options)
     yield Figure("replay, those 500 again; the first run", again.wall_s, "s", cost.wall_s)
+    yield _two_cores("500 frames of 1280×960", card, work, *options, target="≥ 1.7×")
     card = repeat_visits(work / "card4000", visits, 4000)
     yield _two_cores("4,000 frames of 1280×960", card, work, *options, target="≥ 1.7×")
 

@@ -85,8 +85,7 @@ def _slots(stride: int) -> int:
 
 def _starts_anew(before: Shot, shot: Shot) -> bool:
     """As from `visit1_3.jpg` to `visit2_1.jpg`, or from one folder to the next."""
-    last, number = (one.media.numbering()[1] or 0 for one in (before, shot))
-    return number < last or shot.media.folder != before.media.folder
+    return shot.media.number < before.media.number or shot.media.folder != before.media.folder
 
 
 def _strides(stream: Sequence[Shot]) -> list[int]:

@@ -16,9 +16,9 @@ from device.cards.decoding import decode
 from device.cards.files import list_files, read_headers, sidecar_keywords
 from device.cards.keywords import keyword_labels
 from device.cards.labels import labelled
-from device.cards.media import Media, Problem, Shot
+from device.cards.media import Media, Problem, Shot, Stream
 from device.cards.names import TimePattern
-from device.cards.streams import Stream, make_streams
+from device.cards.streams import make_streams
 from device.frames import Frame
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]

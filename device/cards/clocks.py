@@ -123,7 +123,7 @@ def _unrolled(shots: list[Shot]) -> list[Shot]:
     first_s = _steady_s(shots[0])
     if not 0 <= first_s - _steady_s(shots[-1]) < _RESET_JUMP_S:
         return shots
-    numbers = [shot.media.numbering()[1] or 0 for shot in shots]
+    numbers = [shot.media.number for shot in shots]
     for index, (last, number) in enumerate(pairwise(numbers), start=1):
         if number - last > _LEAST_ROLLOVER_LEAP and _steady_s(shots[index]) <= first_s:
             return shots if _on_new_year(shots[index]) else shots[index:] + shots[:index]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -121,6 +122,10 @@ class Media(Struct, frozen=True):
         match = _LAST_NUMBER.fullmatch(self.stem)
         return (match[1].casefold(), int(match[2])) if match else (self.stem, None)
 
+    @property
+    def number(self) -> int:
+        return self.numbering()[1] or 0
+
     def path(self, root: Path) -> Path:
         return root / os.fsdecode(self.name)
 
@@ -170,6 +175,16 @@ class Shot(Struct, frozen=True, kw_only=True):
     def frame_count(self) -> int:
         video = self.header.video
         return max(1, round(video.duration_s * video.rate_hz)) if video else 1
+
+
+# One view on one clock, in time order.
+Stream = list[Shot]
+
+
+def split_bursts(stream: Stream) -> list[list[Shot]]:
+    """Before bursts are numbered, while `burst` is 1 at each start and 0 elsewhere."""
+    starts = [at for at, shot in enumerate(stream) if shot.burst or not at]
+    return [stream[first:end] for first, end in pairwise([*starts, len(stream)])]
 
 
 def split_visits(shots: Iterable[Shot], pause_s: float) -> list[list[Shot]]:

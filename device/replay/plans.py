@@ -143,7 +143,9 @@ def _plan(row: dict[str, Any], defaults: Plan) -> Plan:
     place |= {f"{name}_deg": row[name] for name in ("latitude", "longitude") if name in row}
     place |= {name: _truth(row, name) for name in ("baited", "on_trail")}
     place["covariates"] = {name: value for name, value in row.items() if name not in _COLUMNS}
-    own = {name: row[name] for name in ("start", "end", "fps", "time_pattern") if name in row}
+    own: dict[str, Any] = {
+        name: row[name] for name in ("start", "end", "fps", "time_pattern") if name in row
+    }
     own |= {name: beside_table(name) for name in ("calibration", "tracks") if name in row}
     if "timezone" in row:
         own["zone"] = parse_zone(row["timezone"])

@@ -73,7 +73,7 @@ def capture(
             return
         from device.unit.playback import Playback
 
-        count = Playback(settings, calibration, outbox).play(source, fps)
+        count = Playback(settings, calibration_file, outbox).play(source, fps)
         if link is None:
             outcome = f"The unit has no broker, so run `wildspeed import {state}`."
         elif rejections := link.drain():

@@ -1,17 +1,22 @@
 """`capture --source`: a card, video or simulation in place of the camera."""
 
-import itertools
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from calibration.model import Calibration
-from device.cards import Card, open_card
+import msgspec
+
+from calibration.model import Calibration, load_calibration
+from device.cards import Card
 from device.cards.deployments import Period, card_effort
+from device.cards.files import list_files
 from device.frames import Frame
+from device.replay.plans import Plan
+from device.replay.preparing import Prepared, prepare, read_verdicts
 from device.replay.saved import saved_folder
+from device.replay.tracking import track_chunk
 from device.tracking import Pipeline
 from device.unit.deployment import begin_deployment
 from device.unit.outbox import Outbox
@@ -19,7 +24,7 @@ from device.unit.recent import RecentFrames
 from device.unit.settings import Settings
 from device.unit.storage import Storage, readable_records, segment_name
 from wildspeed.errors import MediaError
-from wildspeed.records import Effort, Passage, stable_id
+from wildspeed.records import Effort, Passage, Thumbnail, stable_id
 from wildspeed.records.folder import RecordFolder, is_record_folder
 from wildspeed.zones import parse_zone
 
@@ -32,7 +37,7 @@ NAMED_FILES = 5
 @dataclass(frozen=True)
 class Playback:
     settings: Settings
-    calibration: Calibration | None
+    calibration_file: Path | None
     outbox: Outbox
 
     def play(self, source: Path, fps: float | None) -> int:
@@ -43,12 +48,9 @@ class Playback:
             return self._forward(saved)
         if source.name.endswith(SIMULATION_SUFFIX):
             return self._simulate(source)
-        card = open_card(source, zone=parse_zone(self.settings.timezone), fps=fps)
-        for notice in card.notices:
-            log.warning("%s", notice)
-        count = self._play_card(card)
-        _report_problems(card, source, is_fatal=source.is_file() and not count)
-        return count
+        if source.is_dir() and all(Path(m.file).name.startswith(".") for m in list_files(source)):
+            return 0
+        return self._play_card(source, fps)
 
     @property
     def _state(self) -> Path:
@@ -57,19 +59,29 @@ class Playback:
     def _storage(self, folder: RecordFolder) -> Storage:
         return Storage(folder, self.outbox, self.settings.send_thumbnails)
 
-    def _play_card(self, card: Card) -> int:
-        frames = card.frames()
-        first = next(frames, None)
-        if first is None:
-            return 0
-        if self.calibration:
-            self.calibration.for_size(first.full_size_px)
+    def _play_card(self, source: Path, fps: float | None) -> int:
+        zone = parse_zone(self.settings.timezone)
+        plan = Plan(path=source, calibration=self.calibration_file, zone=zone, fps=fps)
+        prepared = prepare(plan, map, read_verdicts)
+        card = prepared.card
+        for notice in card.notices:
+            log.warning("%s", notice)
+        calibration = self._calibration()
         storage = self._storage(RecordFolder.create(self._state, media_root=self._root_of(card)))
-        deployment = begin_deployment(storage, self.settings, self.calibration)
+        deployment = begin_deployment(storage, self.settings, calibration)
         for effort in card_effort(card, deployment, Period()):
             storage.keep(f"effort/{effort.id}", [effort])
-        kept = _track(itertools.chain([first], frames), deployment, self.calibration, storage)
-        return sum(1 for _ in kept)
+        if source.is_dir():
+            kept = _track_chunks(prepared, deployment, storage)
+        else:
+            # A video is a single chunk, and may be too long to wait for.
+            kept = _track(card.frames(), deployment, calibration, storage)
+        count = sum(1 for _ in kept)
+        _report_problems(card, source, is_fatal=source.is_file() and not count)
+        return count
+
+    def _calibration(self) -> Calibration | None:
+        return load_calibration(self.calibration_file) if self.calibration_file else None
 
     def _root_of(self, card: Card) -> Path | None:
         """None once a state folder has had a second source: cameras reuse their file names."""
@@ -82,7 +94,7 @@ class Playback:
         from device.virtual.source import open_simulation
 
         simulation = open_simulation(source)
-        calibration = self.calibration or simulation.calibration
+        calibration = self._calibration() or simulation.calibration
         storage = self._storage(RecordFolder.create(self._state, simulated=True))
         deployment = begin_deployment(storage, self.settings, calibration)
         count, start_s = 0, None
@@ -101,7 +113,7 @@ class Playback:
 
     def _forward(self, card: RecordFolder) -> int:
         """A unit's own card is already tracked. Its records go as they are, with their own IDs."""
-        if self.calibration:
+        if self.calibration_file:
             log.warning("%s holds measured records, so the calibration is not used.", card.path)
         storage = self._storage(RecordFolder.create(self._state, simulated=card.manifest.simulated))
         count = 0
@@ -125,9 +137,24 @@ def _track(
         yield from pipeline.finish()
 
     for passage in passages():
-        thumbnail = recent.thumbnail(passage)
-        storage.keep(f"passages/{passage.id}", [passage, thumbnail] if thumbnail else [passage])
+        _keep(storage, passage, recent.thumbnail(passage))
         yield passage
+
+
+def _track_chunks(prepared: Prepared, deployment: str, storage: Storage) -> Iterator[Passage]:
+    """As `replay` does, which makes one encounter of a trigger's stills and its video."""
+    for chunk in prepared.chunks:
+        tracked = track_chunk(replace(chunk, deployment=deployment))
+        prepared.card.problems.update(tracked.problems)
+        records = msgspec.json.Decoder(Passage | Thumbnail).decode_lines(tracked.records)
+        thumbnails = {each.passage_id: each for each in records if isinstance(each, Thumbnail)}
+        for passage in (each for each in records if isinstance(each, Passage)):
+            _keep(storage, passage, thumbnails.get(passage.id))
+            yield passage
+
+
+def _keep(storage: Storage, passage: Passage, thumbnail: Thumbnail | None) -> None:
+    storage.keep(f"passages/{passage.id}", [passage, thumbnail] if thumbnail else [passage])
 
 
 def _report_problems(card: Card, source: Path, *, is_fatal: bool) -> None:

@@ -2,13 +2,25 @@
 
 import shutil
 from contextlib import closing
+from datetime import timedelta
 
+import numpy as np
 import pytest
 
+from calibration.model import save_calibration
 from calibration.pose import from_pose
 from device.unit.outbox import Outbox
 from device.unit.playback import Playback
 from device.unit.settings import Settings
+from tests.device.cards.making import (
+    NOON,
+    SPEED_M_S,
+    calibration,
+    picture,
+    write_still,
+    write_video,
+    xmp,
+)
 from tests.device.unit.samples import passage, saved, unit_file
 from wildspeed.errors import WildspeedError
 from wildspeed.records import Effort, Passage, Thumbnail
@@ -17,8 +29,8 @@ from wildspeed.records.folder import RecordFolder
 SIMULATION = '{"site": {"size_px": [320, 240]}, "passages": 2, "frame_rate_hz": 3}'
 
 
-def play(source, outbox, calibration=None):
-    return Playback(Settings(name="ridge"), calibration, outbox).play(source, None)
+def play(source, outbox, calibration_file=None):
+    return Playback(Settings(name="ridge"), calibration_file, outbox).play(source, None)
 
 
 def test_capture_and_replay_agree_and_the_unit_file_sets_the_zone(card, tmp_path, wildspeed):
@@ -33,6 +45,18 @@ def test_capture_and_replay_agree_and_the_unit_file_sets_the_zone(card, tmp_path
     )
     assert len(captured) >= 3 and captured == replayed
     assert "wildspeed import" in result.stdout
+
+
+def test_a_still_and_a_video_of_one_trigger_are_one_passage(outbox, tmp_path):
+    card, wide = tmp_path / "oak", (320, 180)
+    write_still(card / "IMG_1.JPG", NOON, picture(-0.6), xmp=xmp("fox"))
+    created = NOON + timedelta(seconds=2)
+    write_video(card / "IMG_2.MP4", np.arange(30) / 10, size=wide, created=created)
+    save_calibration(calibration(wide), tmp_path / "cal.json")
+    assert play(card, outbox, tmp_path / "cal.json") == 1
+    [fox] = saved(outbox.path.parent, Passage)
+    assert (fox.species, fox.deployment) == ("fox", "ridge")
+    assert fox.measurement.speed_m_s == pytest.approx(SPEED_M_S, rel=0.05)
 
 
 def test_a_second_run_changes_nothing_and_a_corrupt_file_is_named(card, outbox, tmp_path, caplog):
@@ -55,6 +79,7 @@ def test_a_simulation_is_marked_and_never_mixes_with_real_records(card, outbox, 
     source.write_text(SIMULATION)
     assert play(source, outbox) >= 2
     (tmp_path / "empty").mkdir()
+    (tmp_path / "empty" / ".DS_Store").touch()
     assert play(tmp_path / "empty", outbox) == 0
     assert RecordFolder.open(outbox.path.parent).manifest.simulated
     with pytest.raises(WildspeedError, match="simulated and real"):
@@ -69,8 +94,10 @@ def test_a_units_own_card_is_forwarded_with_its_ids(storage, tmp_path):
 
 
 def test_a_wrong_calibration_or_a_broken_video_is_refused_before_anything_is_sent(card, outbox):
+    wide = outbox.path.with_name("wide.json")
+    save_calibration(from_pose((1280, 720), 50, 0.8, 12), wide)
     with pytest.raises(WildspeedError, match="aspect ratio"):
-        play(card, outbox, from_pose((1280, 720), 50, 0.8, 12))
+        play(card, outbox, wide)
     video = outbox.path.with_name("clip.mp4")
     video.write_bytes(b"no video" * 99)
     with pytest.raises(WildspeedError, match=r"clip\.mp4 cannot be used"):

@@ -71,7 +71,7 @@ class Renderer:
         patches = np.cos(0.4 * time_s) * self._dapples[0] + np.sin(0.4 * time_s) * self._dapples[1]
         # Cloud and the hour change the light slowly, more than the exposure makes up for.
         level = 0.25 * np.sin(time_s / 1900) + 0.1 * np.sin(time_s / 47)
-        coarse = np.exp(self.site.dappling * patches + level).astype(np.float32)
+        coarse: Image = np.exp(self.site.dappling * patches + level).astype(np.float32)
         return cv2.resize(coarse, self.site.size_px)
 
     def _draw_grass(self, albedo: Image, time_s: float, near_m: float, far_m: float) -> None:
@@ -122,7 +122,7 @@ class Renderer:
         window, cover, shade = drawn
         # The pattern is pinned to the trunk, so that it moves with the animal.
         centre_px = outlines_px[0].mean(axis=0) - (window[1].start, window[0].start)
-        grain_px = max(1.0, np.ptp(outlines_px[0, :, 1]) / 10)
+        grain_px = max(1.0, float(np.ptp(outlines_px[0, :, 1])) / 10)
         placement = np.column_stack([np.eye(2) * grain_px, centre_px])
         coat = cv2.warpAffine(self._coat, placement, cover.shape[::-1], borderMode=cv2.BORDER_WRAP)
         below_spine = (np.arange(len(cover), dtype=np.float32) - centre_px[1]) / (10 * grain_px)

@@ -20,7 +20,7 @@ def turning_angles_deg(path: SmoothPath) -> Floats:
         if np.linalg.norm(point_m - corners_m[-1]) > max(_SHORTEST_LEG_M, 2 * se_m):
             corners_m.append(point_m)
     x_m, y_m = np.diff(corners_m, axis=0).T
-    return np.degrees(np.diff(np.unwrap(np.arctan2(x_m, y_m))))
+    return np.asarray(np.degrees(np.diff(np.unwrap(np.arctan2(x_m, y_m)))))
 
 
 def likely_reaction(path: SmoothPath, camera_xy_m: tuple[float, float]) -> bool:

@@ -18,7 +18,7 @@ class Part(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A value inside a record. Change one with `msgspec.structs.replace`."""
 
 
-class BaseRecord(Part, kw_only=True, tag_field="kind"):
+class BaseRecord(Part, frozen=True, kw_only=True, tag_field="kind"):
     id: RecordId
     # Of two records with one ID, the higher revision wins; at equal revisions, the later arrival.
     revision: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0

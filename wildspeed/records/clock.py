@@ -11,7 +11,7 @@ from wildspeed.records.base import NonNegative, Part, Seconds, Text
 SIMULATED = "simulated"
 
 
-class Clock(Part, kw_only=True):
+class Clock(Part, frozen=True, kw_only=True):
     """Dates a source's times. Speeds use only differences, so no correction changes them."""
 
     source: Text  # exif, video, file_name, sensor, table, ...
@@ -33,7 +33,7 @@ class Clock(Part, kw_only=True):
         return None if unix_s is None else date_from_unix(unix_s, self.utc_offset_s)
 
 
-class Timing(Part, kw_only=True):
+class Timing(Part, frozen=True, kw_only=True):
     """Standard errors of frame times. All are zero for an exact clock."""
 
     # Of the frame interval, as a share of it. It stretches every burst about its own middle.

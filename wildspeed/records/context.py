@@ -11,7 +11,7 @@ from wildspeed.records.track import Count
 MAX_THUMBNAIL_BYTES = 20_000
 
 
-class Deployment(BaseRecord, kw_only=True, tag="deployment"):
+class Deployment(BaseRecord, frozen=True, kw_only=True, tag="deployment"):
     """One camera at one site for a period. Other records refer to it by name."""
 
     name: Text
@@ -29,7 +29,7 @@ def deployment_id(name: str) -> str:
     return stable_id("deployment", name)
 
 
-class Effort(BaseRecord, kw_only=True, tag="effort"):
+class Effort(BaseRecord, frozen=True, kw_only=True, tag="effort"):
     """An interval in which the camera was watching. A unit extends it by raising the revision."""
 
     deployment: Text
@@ -40,13 +40,13 @@ class Effort(BaseRecord, kw_only=True, tag="effort"):
     inferred: bool = False
 
 
-class CalibrationRecord(BaseRecord, kw_only=True, tag="calibration"):
+class CalibrationRecord(BaseRecord, frozen=True, kw_only=True, tag="calibration"):
     """A calibration file's content, which only the calibration package interprets."""
 
     document: dict[str, Any]
 
 
-class Thumbnail(BaseRecord, kw_only=True, tag="thumbnail"):
+class Thumbnail(BaseRecord, frozen=True, kw_only=True, tag="thumbnail"):
     """One whole frame of a passage, reduced."""
 
     passage_id: RecordId
@@ -54,7 +54,7 @@ class Thumbnail(BaseRecord, kw_only=True, tag="thumbnail"):
     jpeg: Annotated[bytes, Meta(max_length=MAX_THUMBNAIL_BYTES)]
 
 
-class Health(BaseRecord, kw_only=True, tag="health"):
+class Health(BaseRecord, frozen=True, kw_only=True, tag="health"):
     """A field unit's state."""
 
     deployment: Text

@@ -45,13 +45,13 @@ class Exclusion(StrEnum):
     REACTION = "reaction"
 
 
-class Label(Part, kw_only=True):
+class Label(Part, frozen=True, kw_only=True):
     species: Text
     source: Text  # who or what gave it
     confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
-class Measurement(Part, kw_only=True):
+class Measurement(Part, frozen=True, kw_only=True):
     """What a calibration makes of a track, or what an imported table states."""
 
     # The ground under each of the track's positions; None where the calibration has none.
@@ -75,7 +75,7 @@ class Measurement(Part, kw_only=True):
     likely_reaction: bool = False
 
 
-class Passage(BaseRecord, kw_only=True, tag="passage"):
+class Passage(BaseRecord, frozen=True, kw_only=True, tag="passage"):
     deployment: Text
     clock: Clock
     start_s: Seconds  # on the source's own clock

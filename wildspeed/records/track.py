@@ -27,7 +27,7 @@ class Sighting(IntFlag):
     UNRELIABLE = 16
 
 
-class Position(Part, array_like=True, gc=False):
+class Position(Part, frozen=True, array_like=True, gc=False):
     """The ground beneath the animal in one frame, in pixels of the full-size frame."""
 
     offset_s: Seconds  # after the passage's `start_s`
@@ -44,7 +44,7 @@ class Position(Part, array_like=True, gc=False):
     box: tuple[int, int, int, int] | None = None
 
 
-class Track(Part, kw_only=True):
+class Track(Part, frozen=True, kw_only=True):
     size_px: tuple[Side, Side]
     positions: Annotated[list[Position], Meta(min_length=1, max_length=MAX_POSITIONS)]
     # Relative to the card, or to the record folder for a field unit's own pictures.

@@ -12,6 +12,7 @@ from sqlalchemy import select
 from server.store.database import Store, Transaction
 from server.store.deriving import Filed, derive, next_number
 from server.store.filing import Filing, file_claims
+from server.store.measuring import Measurer
 from server.store.packing import pack, tag, unpack
 from server.store.tables import context, passages
 from server.store.units import note_health
@@ -125,11 +126,15 @@ def _take_passages(transaction: Transaction, entries: Sequence[Entry]) -> None:
     query = select(passages).where(passages.c.id.in_({entry.key for entry in entries}))
     stored: dict[str, Row] = {row.id: row._asdict() for row in connection.execute(query)}
     new_numbers = count(next_number(connection))
+    measurer = Measurer(connection)
     rows, originals = [], []
     for arrival, row in _winners(entries, stored):
         passage, former = arrival.record, stored.get(row["id"], {})
         assert isinstance(passage, Passage)
         number = former["number"] if former else next(new_numbers)
+        if former:
+            passage = measurer.in_place_of(passage, unpack(former["original"], Passage))
+            row = {**row, "original": pack(passage)}
         rows.append({**row, "number": number})
         originals.append(Filed(number, passage, row["deployment"]))
     transaction.upsert(passages, rows)

@@ -72,6 +72,16 @@ class Measurer:
         bare = replace(passage, track=track, status=Status.NOT_MEASURED, measurement=Measurement())
         return self._measure(bare, calibration_id)
 
+    def in_place_of(self, new: Passage, former: Passage) -> Passage:
+        """A card that is replayed again without its calibration must not cost us its speeds."""
+        if new.calibration_id or not (new.track and former.track and former.calibration_id):
+            return new
+        # Only a replay with a calibration watches for knocks.
+        moved = former.track.fault == Status.CAMERA_MOVED
+        fault = former.track.fault if moved else new.track.fault
+        track = replace(new.track, realignment=former.track.realignment, fault=fault)
+        return self._measure(replace(new, track=track), former.calibration_id)
+
     def _measure(self, passage: Passage, calibration_id: str | None) -> Passage:
         from calibration.measure import measure
 

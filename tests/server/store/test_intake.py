@@ -4,13 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
+from calibration.measure import measure
 from server.live.mirror import Mirror
 from server.store.albums import load_thumbnail
 from server.store.deriving import count_passages, current_passages
 from server.store.intake import Arrival, put_records, take_in
 from server.store.units import add_unit
 from tests.server.samples import CAMERA, place, row, survey, walk, watch
-from wildspeed.records import Thumbnail
+from wildspeed.records import Status, Thumbnail
 
 
 def send(store, unit, *records):
@@ -44,6 +45,16 @@ def test_a_table_row_never_replaces_a_track(store):
     put_records(store, [walk("a")])
     put_records(store, [row("a", 9.0)])
     assert stored(store) == [walk("a")]
+
+
+@pytest.mark.parametrize("fault", [None, Status.CAMERA_MOVED])
+def test_a_copy_without_the_calibration_keeps_the_speed_and_any_knock(store, fault):
+    first = walk("a")
+    first = measure(replace(first, track=replace(first.track, fault=fault)), CAMERA)
+    send(store, "oak", CAMERA.to_record(), first)
+    again = measure(walk("a", species="otter"), None)
+    put_records(store, [again])
+    assert stored(store) == [replace(first, label=again.label)]
 
 
 def test_a_unit_cannot_overwrite_anothers_records(store):

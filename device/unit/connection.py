@@ -133,8 +133,8 @@ class Connection:
         if reason.is_failure:
             raise RefusedError(
                 f"{self._broker.url} refused the name or password of unit {self._broker.unit} "
-                f"({reason}). Run `wildspeed enrol {self._broker.unit}` on the server, and use "
-                "the unit file that it writes."
+                f"({reason}). Use the unit file that `wildspeed enrol` wrote for this server. "
+                "If it is lost, revoke the unit and enrol it again."
             )
 
     def _exchange(self, timeout_s: float) -> None:

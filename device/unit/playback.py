@@ -1,12 +1,13 @@
 """`capture --source`: a card, video or simulation in place of the camera."""
 
+import dataclasses
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from calibration.model import Calibration, load_calibration
 from device.cards import Card
@@ -24,7 +25,7 @@ from device.unit.recent import RecentFrames
 from device.unit.settings import Settings
 from device.unit.storage import Storage, readable_records, segment_name
 from wildspeed.errors import MediaError
-from wildspeed.records import Effort, Passage, Thumbnail, stable_id
+from wildspeed.records import Effort, Exclusion, Passage, Thumbnail, stable_id
 from wildspeed.records.folder import RecordFolder, is_record_folder
 from wildspeed.zones import parse_zone
 
@@ -33,8 +34,10 @@ log = logging.getLogger(__name__)
 SIMULATION_SUFFIX = ".simulation.json"
 NAMED_FILES = 5
 
+Found = tuple[Passage, Thumbnail | None]
 
-@dataclass(frozen=True)
+
+@dataclasses.dataclass(frozen=True)
 class Playback:
     settings: Settings
     calibration_file: Path | None
@@ -72,11 +75,11 @@ class Playback:
         for effort in card_effort(card, deployment, Period()):
             storage.keep(f"effort/{effort.id}", [effort])
         if source.is_dir():
-            kept = _track_chunks(prepared, deployment, storage)
+            found = _track_chunks(prepared, deployment)
         else:
             # A video is a single chunk, and may be too long to wait for.
-            kept = _track(card.frames(), deployment, calibration, storage)
-        count = sum(1 for _ in kept)
+            found = _track(card.frames(), deployment, calibration)
+        count = _keep_run(found, prepared, storage)
         _report_problems(card, source, is_fatal=source.is_file() and not count)
         return count
 
@@ -98,7 +101,8 @@ class Playback:
         storage = self._storage(RecordFolder.create(self._state, simulated=True))
         deployment = begin_deployment(storage, self.settings, calibration)
         count, start_s = 0, None
-        for passage in _track(simulation.frames(), deployment, calibration, storage):
+        for passage, thumbnail in _track(simulation.frames(), deployment, calibration):
+            _keep(storage, passage, thumbnail)
             count, start_s = count + 1, start_s or passage.start_s
             effort = Effort(
                 id=stable_id("effort", deployment, start_s),
@@ -125,32 +129,45 @@ class Playback:
 
 
 def _track(
-    frames: Iterable[Frame], deployment: str, calibration: Calibration | None, storage: Storage
-) -> Iterator[Passage]:
-    """Each passage, once it is saved."""
+    frames: Iterable[Frame], deployment: str, calibration: Calibration | None
+) -> Iterator[Found]:
     pipeline, recent = Pipeline(deployment, calibration), RecentFrames()
-
-    def passages() -> Iterator[Passage]:
-        for frame in frames:
-            recent.add(frame)
-            yield from pipeline.push(frame)
-        yield from pipeline.finish()
-
-    for passage in passages():
-        _keep(storage, passage, recent.thumbnail(passage))
-        yield passage
+    for frame in frames:
+        recent.add(frame)
+        yield from ((passage, recent.thumbnail(passage)) for passage in pipeline.push(frame))
+    yield from ((passage, recent.thumbnail(passage)) for passage in pipeline.finish())
 
 
-def _track_chunks(prepared: Prepared, deployment: str, storage: Storage) -> Iterator[Passage]:
+def _track_chunks(prepared: Prepared, deployment: str) -> Iterator[Found]:
     """As `replay` does, which makes one encounter of a trigger's stills and its video."""
     for chunk in prepared.chunks:
-        tracked = track_chunk(replace(chunk, deployment=deployment))
+        tracked = track_chunk(dataclasses.replace(chunk, deployment=deployment))
         prepared.card.problems.update(tracked.problems)
         records = msgspec.json.Decoder(Passage | Thumbnail).decode_lines(tracked.records)
         thumbnails = {each.passage_id: each for each in records if isinstance(each, Thumbnail)}
-        for passage in (each for each in records if isinstance(each, Passage)):
-            _keep(storage, passage, thumbnails.get(passage.id))
-            yield passage
+        yield from ((one, thumbnails.get(one.id)) for one in records if isinstance(one, Passage))
+
+
+def _keep_run(found: Iterable[Found], prepared: Prepared, storage: Storage) -> int:
+    """Save a card's passages, withdraw those that only its earlier runs found, and count.
+
+    At another frame rate, say, a track can start a frame later and so get another ID.
+    """
+    listing = storage.folder.path / "sources" / f"{prepared.key}.txt"
+    listing.parent.mkdir(exist_ok=True)
+    ids = set()
+    # Listed as they come, since a run may be interrupted.
+    with listing.open("a", encoding="ascii") as stream:
+        for passage, thumbnail in found:
+            print(passage.id, file=stream, flush=True)
+            _keep(storage, passage, thumbnail)
+            ids.add(passage.id)
+    tracked = {shot.media.file for shot in prepared.card.shots()} - prepared.card.problems.keys()
+    for passage_id in set(listing.read_text("ascii").split()) - ids:
+        for old in storage.read(f"passages/{passage_id}"):
+            if isinstance(old, Passage) and old.track and tracked.intersection(old.track.files):
+                _keep(storage, replace(old, exclusion=Exclusion.SUPERSEDED), None)
+    return len(ids)
 
 
 def _keep(storage: Storage, passage: Passage, thumbnail: Thumbnail | None) -> None:

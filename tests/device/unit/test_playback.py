@@ -23,7 +23,7 @@ from tests.device.cards.making import (
 )
 from tests.device.unit.samples import passage, saved, unit_file
 from wildspeed.errors import WildspeedError
-from wildspeed.records import Effort, Passage, Thumbnail
+from wildspeed.records import Effort, Exclusion, Passage, Thumbnail
 from wildspeed.records.folder import RecordFolder
 
 SIMULATION = '{"site": {"size_px": [320, 240]}, "passages": 2, "frame_rate_hz": 3}'
@@ -57,6 +57,21 @@ def test_a_still_and_a_video_of_one_trigger_are_one_passage(outbox, tmp_path):
     [fox] = saved(outbox.path.parent, Passage)
     assert (fox.species, fox.deployment) == ("fox", "ridge")
     assert fox.measurement.speed_m_s == pytest.approx(SPEED_M_S, rel=0.05)
+
+
+@pytest.mark.parametrize(("deleted", "exclusion"), [(1, Exclusion.SUPERSEDED), (None, None)])
+def test_a_passage_counts_once_if_it_is_found_under_a_new_id_or_its_pictures_are_gone(
+    card, outbox, tmp_path, deleted, exclusion
+):
+    copy, state = shutil.copytree(card, tmp_path / "copy"), outbox.path.parent
+    count = play(copy, outbox)
+    last = max(saved(state, Passage), key=lambda passage: passage.start_s)
+    for file in last.track.files[:deleted]:
+        (copy / file).unlink()
+    play(copy, outbox)
+    exclusions = {passage.id: passage.exclusion for passage in saved(state, Passage)}
+    assert exclusions[last.id] == exclusion
+    assert list(exclusions.values()).count(None) == count
 
 
 def test_a_second_run_changes_nothing_and_a_corrupt_file_is_named(card, outbox, tmp_path, caplog):

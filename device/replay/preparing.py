@@ -18,7 +18,8 @@ from device.cards.labels import (
     with_folder_labels,
     with_verdicts,
 )
-from device.cards.names import is_generic
+from device.cards.media import Shot
+from device.cards.names import camera_folder, is_generic
 from device.replay.chunks import Chunk, split_card
 from device.replay.encounters import finished
 from device.replay.placed import placed_encounters
@@ -142,5 +143,18 @@ def _calibrations(
             refusals.append(f"{plan.calibration} does not fit {file}. {error}")
     if not fitted:
         raise CalibrationError(refusals[0])
+    _check_one_camera((s for s in card.shots() if fitted.get(s.header.size_px)), plan)
     card.notices.extend(f"{text} Files of that shape give no speeds." for text in refusals)
     return [fitted.get(stream[0].header.size_px) for stream in card.streams]
+
+
+def _check_one_camera(calibrated: Iterable[Shot], plan: Plan) -> None:
+    """Nothing tells which camera the calibration is for, and it would mismeasure the others."""
+    cameras = {camera_folder(s.media): s.header.camera for s in calibrated if s.header.camera}
+    folders = {camera: folder or "." for folder, camera in cameras.items()}
+    if len(folders) > 1:
+        found = " and ".join(f"{camera} in {folders[camera]}" for camera in sorted(folders)[:2])
+        raise CalibrationError(
+            f"{plan.path} holds more than one camera ({found}), but {plan.calibration} is for one. "
+            "Give that camera's folder, or a deployments table."
+        )

@@ -14,8 +14,9 @@ from server.folder import DataFolder
 from server.importing.catalogue import Catalogue
 from server.importing.pictures import import_pictures
 from server.importing.stills import make_album
-from server.importing.superseding import Census, earlier_import, supersede
+from server.importing.superseding import Census, earlier_import, supersede, supersede_retracked
 from server.store import Store, open_store
+from server.store.deriving import count_passages
 from server.store.intake import put_records
 from wildspeed.errors import RecordError
 from wildspeed.exchange import is_camtrap_dp, read_camtrap_dp
@@ -64,7 +65,8 @@ def _import_card(
     empty = catalogue.empty_bursts(card.records([])) if options.empty_bursts else []
     folder = _folder_for(card.path, data, simulated=card.manifest.simulated)
     with open_store(folder) as store:
-        yield from _import_records(store, card.path, chain(card.records(problems), empty), problems)
+        records = chain(card.records(problems), empty)
+        yield from _import_records(store, card.path, records, problems, again=card.records([]))
         if options.pictures:
             records = chain(card.records([]), empty)
             albums = (make_album(each, catalogue) for each in records if isinstance(each, Passage))
@@ -73,14 +75,22 @@ def _import_card(
 
 
 def _import_records(
-    store: Store, path: Path, records: Iterable[Record], problems: list[str]
+    store: Store,
+    path: Path,
+    records: Iterable[Record],
+    problems: list[str],
+    again: Iterable[Record] = (),
 ) -> Iterator[str]:
+    """`again` gives the records once more, where they can have tracks."""
     census, source = Census(), stable_id(path.resolve())
-    earlier = earlier_import(store, source)
+    earlier, before = earlier_import(store, source), count_passages(store)
     added = put_records(store, census.count(records), source)
     yield f"Passages imported from {path}: {len(census.passage_ids):,}. New: {added:,}."
     # A damaged record is not a withdrawn one.
-    if not problems and (dropped := supersede(store, source, earlier, census)):
+    if problems:
+        return
+    dropped = supersede(store, source, earlier, census)
+    if dropped := dropped + supersede_retracked(store, census, again, before):
         yield f"No longer there, so marked as superseded: {dropped:,}."
 
 

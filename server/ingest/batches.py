@@ -2,8 +2,10 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+
+import msgspec
 
 from server.errors import StoreUnavailableError
 from server.ingest.inbox import Message
@@ -15,6 +17,8 @@ from wildspeed.errors import RecordError
 from wildspeed.records import Effort, Passage, Record, wire
 from wildspeed.records.clock import SIMULATED
 from wildspeed.records.wire import Acknowledgement
+
+MAX_DECODED_BYTES = 8_000_000
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +46,19 @@ def read_message(message: Message, simulated: bool) -> Read:
         held, sent = ("simulated", "real") if simulated else ("real", "simulated")
         return Read(message, rejection=f"The record is {sent}, but this server's data are {held}.")
     return Read(message, record)
+
+
+def read_batches(messages: Iterable[Message], simulated: bool) -> Iterator[list[Read]]:
+    """Several where need be, since a small message can expand a thousandfold."""
+    batch, size_bytes = [], 0
+    for message in messages:
+        batch.append(read_message(message, simulated))
+        size_bytes += len(msgspec.json.encode(batch[-1].record))
+        if size_bytes > MAX_DECODED_BYTES:
+            yield batch
+            batch, size_bytes = [], 0
+    if batch:
+        yield batch
 
 
 def commit(store: Store, batch: Sequence[Read]) -> Answers:

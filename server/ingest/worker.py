@@ -19,7 +19,7 @@ import msgspec
 from server.addresses import BrokerAddress
 from server.errors import StoreUnavailableError
 from server.folder import DataFolder
-from server.ingest.batches import Answers, Read, commit, read_message
+from server.ingest.batches import Answers, Read, commit, read_batches
 from server.ingest.inbox import Inbox
 from server.store import Store, open_store
 
@@ -92,11 +92,11 @@ def _work(job: Job) -> None:
     simulated = job.folder.simulation() is not None
     acknowledge = _start_broker(job, store, inbox)
     while True:
-        batch = [read_message(message, simulated) for message in inbox.take()]
-        answers = _commit_patiently(job, store, batch)
-        for unit, acknowledgements in answers.items():
-            acknowledge(unit, msgspec.json.encode(acknowledgements))
-        if len(answers) > 1 and len(batch) < WORTHWHILE_BATCH:
+        messages = inbox.take()
+        for batch in read_batches(messages, simulated):
+            for unit, acknowledgements in _commit_patiently(job, store, batch).items():
+                acknowledge(unit, msgspec.json.encode(acknowledgements))
+        if len(messages) < WORTHWHILE_BATCH and len({message.unit for message in messages}) > 1:
             time.sleep(GATHERING_S)
 
 

@@ -8,14 +8,14 @@ from sqlalchemy import event, select
 
 from server.errors import StoreUnavailableError
 from server.fleet import list_units
-from server.ingest.batches import Read, commit, read_message
+from server.ingest.batches import Read, commit, read_batches, read_message
 from server.ingest.inbox import Message
 from server.store import rejections as rejections_module
 from server.store.deriving import count_passages
 from server.store.tables import rejections
 from server.store.units import add_unit, revoke_unit
 from tests.server.samples import CLOCK, row, walk
-from wildspeed.records import Clock, Health, wire
+from wildspeed.records import CalibrationRecord, Clock, Health, wire
 
 
 @pytest.fixture
@@ -37,6 +37,12 @@ def batch(*items, unit="oak", simulated=False):
 def reasons(store):
     with store.reading() as connection:
         return connection.scalars(select(rejections.c.reason).order_by("time_unix_s")).all()
+
+
+def test_small_messages_that_expand_greatly_are_not_all_held_at_once():
+    payload = wire.encode(CalibrationRecord(id="a", document={"padding": " " * 5_000_000}))
+    batches = read_batches([Message("oak", payload)] * 5, simulated=False)
+    assert [len(batch) for batch in batches] == [2, 2, 1]
 
 
 def test_bad_messages_are_set_aside_and_the_rest_stored(store):

@@ -35,7 +35,7 @@ def read_survey(path: Path) -> Survey:
         with store.reading() as connection:
             rest = pd.DataFrame(map(msgspec.json.decode, connection.scalars(query)))
     survey = to_survey(view, Filters())
-    passages = survey.passages.join(rest)
+    passages = Survey.from_columns(survey.passages.join(rest)).passages
     warnings = (SIMULATED,) if folder.simulation() else ()
     return replace(survey, passages=passages, warnings=warnings)
 

@@ -31,6 +31,7 @@ def test_a_stored_survey_has_every_column_of_its_records(store, folder):
     put_records(store, [passage])
     stored, direct = read_survey(folder.path).passages, Survey.from_records([passage]).passages
     assert stored.dropna(axis=1).iloc[0].to_dict() == direct.dropna(axis=1).iloc[0].to_dict()
+    assert stored["individual"].dtype.name == direct["individual"].dtype.name == "category"
 
 
 def test_a_newer_schema_is_refused(store, folder):

@@ -1,7 +1,9 @@
 """Routes for calibrations: fitting one to clicked marks, storing it, and drawing its grid."""
 
+import io
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from calibration.model import Calibration
 
 MAX_MARKS = 1000
+MAX_PHOTOS = 5
+MAX_PHOTO_SIDE_PX = 2000
 
 
 class Mark(Struct):
@@ -43,6 +47,8 @@ class ControlPoint(Struct):
 class Marked(Struct, kw_only=True, tag_field="method"):
     size_px: tuple[Side, Side]
     hfov_deg: float | None = None
+    # Small JPEGs of the view, for the reference against which knocks are noticed.
+    photos: Annotated[list[bytes], Meta(max_length=MAX_PHOTOS)] = []
 
 
 class Poles(Marked, kw_only=True, tag="poles"):
@@ -73,7 +79,27 @@ def fit(call: Call) -> object:
     else:
         pixels = [(point.u, point.v) for point in asked.points]
         fitted = fit_points(pixels, [(p.x_m, p.y_m) for p in asked.points], asked.size_px, lens)
+    if asked.photos:
+        fitted = replace(fitted, calibration=_with_view(fitted.calibration, asked.photos))
     return _in_full(fitted.calibration) | {"verdict": judge(fitted)}
+
+
+def _with_view(calibration: "Calibration", jpegs: list[bytes]) -> "Calibration":
+    import numpy as np
+    from PIL import Image
+
+    from calibration.photos import Photo, median_photo, with_reference
+
+    try:
+        images = [Image.open(io.BytesIO(jpeg), formats=["JPEG"]) for jpeg in jpegs]
+        if len({image.size for image in images}) > 1 or max(images[0].size) > MAX_PHOTO_SIDE_PX:
+            raise ValueError("their sizes are wrong")
+        photos = [Photo("photo", np.asarray(image.convert("RGB"))) for image in images]
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise CalibrationError(
+            f"`photos` must be JPEGs of one size, up to {MAX_PHOTO_SIDE_PX:,} pixels a side."
+        ) from error
+    return with_reference(calibration, median_photo(photos))
 
 
 def store_calibration(call: Call) -> object:

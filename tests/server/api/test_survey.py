@@ -184,6 +184,8 @@ def test_clicked_marks_calibrate_a_deployment(api, store, method):
         "/api/calibrations/fit", json=body | {"points": points[:2], "marks": marks[:2]}
     )
     assert too_few.status_code == 400
+    no_jpeg = api.post("/api/calibrations/fit", json=body | {"photos": ["AAAA"]})
+    assert "must be JPEGs" in no_jpeg.json()["error"]
 
 
 def test_bad_queries_are_explained(api):

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from calibration.model import save_calibration
+from calibration.model import load_calibration, save_calibration
 from calibration.pose import from_pose
 from tests.server.pages import walks
 from tests.server.pages.browsing import click_pixel
@@ -47,6 +47,10 @@ def test_clicked_poles_give_the_true_speeds_reversibly(page, camera):
     fit_and_apply(page, camera)
 
     assert camera.speed_m_s("fox") == pytest.approx(TRUE_M_S, rel=0.02)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save as a file").click()
+    document = load_calibration(download.value.path()).document
+    assert document.reference_jpeg and not document.reference_infrared
     page.get_by_role("button", name="Undo").click()
     wait_for(lambda: set(camera.column("status").values()) == {"no_calibration"})
 

@@ -42,7 +42,8 @@ async function showDeployment() {
 
 onSubmit(byId("marks"), async () => {
   const asked = marking.request();
-  const fitted = await post("calibrations/fit", asked);
+  const photos = await marking.photos.samples();
+  const fitted = await post("calibrations/fit", { ...asked, photos });
   if (JSON.stringify(asked) !== JSON.stringify(marking.request())) return;
   show(fitted, "This fit");
   byId("result").scrollIntoView({ block: "nearest" });

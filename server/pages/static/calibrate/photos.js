@@ -4,6 +4,8 @@ import { get } from "../lib/api.js";
 import { byId, html, update } from "../lib/dom.js";
 
 const VIEWS_TRIED = 50;
+const MAX_SAMPLES = 5;
+const SAMPLE_WIDTH_PX = 640;
 
 async function readPhoto(file) {
   const image = Object.assign(new Image(), { src: URL.createObjectURL(file) });
@@ -13,6 +15,17 @@ async function readPhoto(file) {
     );
   });
   return { name: file.name, url: image.src, size_px: [image.naturalWidth, image.naturalHeight] };
+}
+
+/** As a JPEG in base 64. */
+async function smallCopy({ url, size_px: [fullWidth, fullHeight] }) {
+  const image = Object.assign(new Image(), { src: url });
+  await image.decode();
+  const [width, height] = [SAMPLE_WIDTH_PX, Math.round((SAMPLE_WIDTH_PX * fullHeight) / fullWidth)];
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  const context = Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" });
+  context.drawImage(image, 0, 0, width, height);
+  return canvas.toDataURL("image/jpeg").split(",")[1];
 }
 
 export async function latestView(deployment) {
@@ -54,6 +67,12 @@ export class Photos {
   setView(view) {
     this.#view = view;
     if (!this.#own.length) this.#choose(view);
+  }
+
+  /** Small copies of a few photos. Not the deployment's view, whose grey would pass for night. */
+  samples() {
+    const every = Math.ceil(this.#own.length / MAX_SAMPLES);
+    return Promise.all(this.#own.filter((_, index) => index % every === 0).map(smallCopy));
   }
 
   clear() {

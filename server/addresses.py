@@ -7,10 +7,10 @@ import time
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from server.folder import DEFAULT_MQTT_PORT, DataFolder
+from server.folder import DataFolder
 from wildspeed.errors import WildspeedError
+from wildspeed.records import wire
 
-DEFAULT_PORTS = {"mqtt": DEFAULT_MQTT_PORT, "mqtts": 8883}
 BACKLOG = 2048  # a whole fleet reconnects at once after a restart
 
 logger = logging.getLogger(__name__)
@@ -27,17 +27,15 @@ class BrokerAddress:
     @classmethod
     def parse(cls, url: str) -> "BrokerAddress":
         try:
-            parts = urlsplit(url)
-            port = parts.port or DEFAULT_PORTS[parts.scheme]
-            if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
-                raise KeyError(url)
-        except (KeyError, ValueError) as error:
+            host, port, tls = wire.broker_endpoint(url)
+        except ValueError as error:
             raise WildspeedError(
                 f"{url.rpartition('@')[2]!r} is not a broker's address. "
                 "Give mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS."
             ) from error
+        parts = urlsplit(url.strip())
         user, password = (text and unquote(text) for text in (parts.username, parts.password))
-        return cls(parts.hostname, port, parts.scheme == "mqtts", user, password)
+        return cls(host, port, tls, user, password)
 
     @property
     def url(self) -> str:

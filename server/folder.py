@@ -11,7 +11,6 @@ from wildspeed.files import write_whole
 
 FORMAT_VERSION = 1
 SETTINGS_NAME = "server.json"
-DEFAULT_MQTT_PORT = 1883
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -21,7 +20,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     # None for the folder's own SQLite file.
     database: str | None = None
     # The address that units dial.
-    broker: str = f"mqtt://127.0.0.1:{DEFAULT_MQTT_PORT}"
+    broker: str = "mqtt://127.0.0.1:1883"
     # The name in the server's certificate; None without TLS.
     tls_host: str | None = None
 

@@ -4,7 +4,6 @@ import ssl
 import time
 from collections import deque
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client, MQTTMessageInfo, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
@@ -16,7 +15,6 @@ from wildspeed.records import wire
 
 KEEPALIVE_S = 60
 HANDSHAKE_S = 20.0
-DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
 class RefusedError(WildspeedError):
@@ -37,12 +35,7 @@ class Broker:
         """Raises WildspeedError where the unit file's address or certificate cannot work."""
         url, authority = settings.broker or "", settings.ca_certificate
         try:
-            address = urlsplit(url.strip())
-            if address.scheme not in DEFAULT_PORTS or not address.hostname:
-                raise ValueError("it should look like mqtt://HOST:1883 or mqtts://HOST:8883")
-            host = address.hostname.encode("idna").decode()
-            port = address.port or DEFAULT_PORTS[address.scheme]
-            secure = address.scheme == "mqtts"
+            host, port, secure = wire.broker_endpoint(url)
             tls = ssl.create_default_context(cadata=authority) if secure else None
         except (ValueError, TypeError, ssl.SSLError) as error:
             raise WildspeedError(

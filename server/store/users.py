@@ -15,7 +15,6 @@ from server.store.database import Store
 from server.store.tables import logins, users
 from wildspeed.errors import WildspeedError
 
-VIEWER = "viewer"
 EDITOR = "editor"
 MIN_PASSWORD_LENGTH = 10
 LOGIN_LIFE_S = 30 * 86_400

@@ -2,12 +2,14 @@
 
 import hashlib
 import lzma
+from urllib.parse import urlsplit
 
 import msgspec
 
 from wildspeed.errors import RecordError
 from wildspeed.records import FORMAT_VERSION, Record
 
+DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 MAX_MESSAGE_BYTES = 2_000_000
 MAX_EXPANDED_BYTES = 16_000_000
 # A fifth smaller than zlib on tracks. The short dictionary keeps it quick to set up.
@@ -21,6 +23,15 @@ class Acknowledgement(msgspec.Struct, frozen=True, omit_defaults=True):
 
     digest: str
     rejection: str | None = None
+
+
+def broker_endpoint(url: str) -> tuple[str, int, bool]:
+    """Its host, its port, and whether it uses TLS. Raises ValueError where it cannot be dialled."""
+    parts = urlsplit(url.strip())
+    if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
+        raise ValueError("it should look like mqtt://HOST:1883 or mqtts://HOST:8883")
+    host = parts.hostname.encode("idna").decode()
+    return host, parts.port or DEFAULT_PORTS[parts.scheme], parts.scheme == "mqtts"
 
 
 def records_topic(unit: str) -> str:

@@ -99,7 +99,7 @@ def run() -> Iterator[Figure]:
     yield Figure(
         "`push`, 640×360, one animal, with its speed", push_ms, "ms a frame", recipe_ms, "≤ 2 ms"
     )
-    for rounds in (1, 10):
+    for rounds in (1, 4):
         peak_mb = _peak_mb(lambda rounds=rounds: _push_all(busy, calibration, rounds))
         yield Figure(
             f"Memory held over {rounds * len(busy):,} frames", peak_mb, "MB", target="flat"

@@ -7,17 +7,18 @@ at all. The manifest is written last, so that nothing reads an unfinished replay
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from device.cards.files import REPLAY_STATE
 from device.cards.media import FileStatus, Problem
 from wildspeed.errors import RecordError
 from wildspeed.files import write_whole
-from wildspeed.records import FORMAT_VERSION, Record
+from wildspeed.records import FORMAT_VERSION, Exclusion, Passage, Record
 from wildspeed.records.folder import (
     MANIFEST_NAME,
     Manifest,
@@ -39,6 +40,8 @@ class Output:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.state = path / REPLAY_STATE
+        # Once anything has gone to a server, replaced segments wait here until it has been told.
+        self._replaced = self.state / "replaced"
         self.problems: dict[str, Problem] = {}
         self._folder = RecordFolder(path, Manifest(FORMAT_VERSION))
         self._earlier = {segment.stem for segment in self._folder.segment_paths()}
@@ -97,11 +100,28 @@ class Output:
         if foreign := stale - self._superseded:
             self._set_aside(foreign)
         for name in stale:
-            self._folder.segment_path(name).unlink(missing_ok=True)
+            segment = self._folder.segment_path(name)
+            if name not in foreign and self._replaced.is_dir():
+                segment.replace(self._replaced / segment.name)
+            segment.unlink(missing_ok=True)
             self._notes_path(name).unlink(missing_ok=True)
         for partial in [*self.path.glob("records/.*.partial"), *self.state.glob(".*.partial")]:
             partial.unlink()
         RecordFolder.create(self.path, media_root=media_root.absolute(), simulated=simulated)
+
+    @contextmanager
+    def sending(self) -> Iterator[Iterable[Record]]:
+        """Every record, then the passages that only an earlier replay found, as superseded."""
+        self._replaced.mkdir(exist_ok=True)
+        segments = sorted(self._replaced.glob("*.jsonl"))
+        earlier = (record for segment in segments for record in read_segment(segment, []))
+        gone = {record.id: record for record in earlier if isinstance(record, Passage)}
+        for record in self.records() if gone else ():
+            gone.pop(record.id, None)
+        superseded = (replace(one, exclusion=Exclusion.SUPERSEDED) for one in gone.values())
+        yield chain(self.records(), superseded)
+        for segment in segments:
+            segment.unlink()
 
     def _notes_path(self, name: str) -> Path:
         return self.state / f"{name}.json"
@@ -114,6 +134,9 @@ class Output:
         (aside.path / "records").mkdir()
         for name in segments:
             self._folder.segment_path(name).rename(aside.segment_path(name))
+        # Their passages are about to be absent here, without having been superseded.
+        for segment in self._replaced.glob("*.jsonl"):
+            segment.unlink()
         logger.warning("%s held other files' records, now in %s.", self.path, aside.path)
 
 

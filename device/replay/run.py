@@ -184,7 +184,9 @@ def _write_views(output: Output, media: MediaList, summary: Summary) -> None:
 def _send(output: Output, unit_file: Path) -> None:
     from device.unit.link import deliver
 
-    if rejections := deliver(output.records(), unit_file, output.state):
+    with output.sending() as records:
+        rejections = deliver(records, unit_file, output.state)
+    if rejections:
         raise WildspeedError(
             f"The server set aside {len(rejections):,} records, the first because: "
             f"{rejections[0]} They are safe in {output.path}."

@@ -266,6 +266,23 @@ def test_the_london_hedgehog_gets_a_speed_and_a_picture(shared_data, tmp_path, w
     )
 
 
+def test_a_server_drops_the_passages_that_a_later_replay_does_not_find(card, tmp_path):
+    copy = shutil.copytree(card, tmp_path / "oak")
+    with serving(tmp_path / "data") as server:
+        options = copy, tmp_path / "out", "--unit", server.enrol("laptop")
+
+        def statuses():
+            replay(*options)
+            return sorted(row["status"] for row in server.passages())
+
+        assert statuses() == ["no_calibration"] * 3
+        for path in sorted(copy.iterdir())[-6:]:
+            path.unlink()
+        assert statuses() == ["no_calibration"] * 2 + ["superseded"]
+        shutil.copytree(card, copy, dirs_exist_ok=True)
+        assert statuses() == ["no_calibration"] * 3
+
+
 def test_walkers_reach_the_server_exactly_once(shared_data, tmp_path, wildspeed):
     pets, cal = shared_data / "pets", tmp_path / "cal.json"
     wildspeed("calibrate", "points", pets / "points.csv", "--size", "768x576", "-o", cal)

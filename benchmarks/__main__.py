@@ -32,6 +32,8 @@ def _row(figure: Figure) -> str:
 def main(areas: tuple[str, ...]) -> None:
     """Run the named modules of benchmarks/, or every speed benchmark."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # An installed package is compiled, so its start-up is timed that way.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for area in areas or SPEED_AREAS:
         click.echo(f"\n### {area}\n\n| Work | Measured | Baseline | Peak memory | Target |")
         click.echo("|---|---|---|---|---|")

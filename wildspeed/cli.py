@@ -1,5 +1,7 @@
 """The `wildspeed` command: finds subcommands by entry point and loads only the one asked for."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -48,6 +50,8 @@ def command() -> None:
 def main() -> None:
     # Our matrices are small: a BLAS thread pool only slows start-up and fights our own workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting the libraries' objects on the way out would take a tenth of a second.
+    atexit.register(gc.freeze)
     # Redirected output on Windows would otherwise use a code page that lacks users' names.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s", level=logging.WARNING)

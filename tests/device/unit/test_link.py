@@ -140,7 +140,9 @@ def test_refused_credentials_are_explained_and_the_records_stay(tmp_path):
     port = free_port()
     with (
         open_broker(tmp_path, port, "allow_anonymous false"),
-        pytest.raises(WildspeedError, match=r"refused the name or password.*enrol ridge"),
+        pytest.raises(
+            WildspeedError, match=r"refused the name or password of unit ridge.*enrol it again"
+        ),
     ):
         deliver_to(port, tmp_path, [passage(1)])
     with closing(Outbox(tmp_path / "state")) as outbox:

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from device.frames import Detection
 from wildspeed.errors import MediaError
 from wildspeed.records import Clock, Exclusion, Label, Timing
+from wildspeed.videos import MAX_PIXELS
 
-MAX_PIXELS = 120_000_000
 MAX_SIDE_PX = 30_000
 MIN_SIDE_PX = 32
 MAX_ASPECT = 8

@@ -15,7 +15,6 @@ from PIL import Image as Pillow
 from device.cards.keywords import iptc_keywords, xmp_keywords
 from device.cards.makers import read_trigger
 from device.cards.media import (
-    MAX_PIXELS,
     BadFileError,
     FileStatus,
     Header,
@@ -25,6 +24,7 @@ from device.cards.media import (
 from device.cards.pixels import fingerprint, is_colourless, reduce, upright, upright_size
 from device.tracking import WORKING_WIDTH_PX
 from wildspeed.arrays import Image
+from wildspeed.videos import MAX_PIXELS
 
 STILL_SUFFIXES = frozenset({"jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "bmp", "webp"})
 MAX_STILL_BYTES = 200_000_000

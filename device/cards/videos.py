@@ -11,7 +11,6 @@ import numpy as np
 from av.container import InputContainer
 
 from device.cards.media import (
-    MAX_PIXELS,
     BadFileError,
     FileStatus,
     Header,
@@ -21,9 +20,8 @@ from device.cards.media import (
 )
 from device.cards.pixels import fingerprint, is_colourless, reduce, upright, upright_size
 from wildspeed.arrays import Image
+from wildspeed.videos import open_video
 
-# A playlist or script named .avi must not make the decoder open other files or addresses.
-_FORMATS = "avi,mov,matroska,mpegts,mpeg,asf,h264,hevc,mjpeg,m4v"
 _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
 _PLAUSIBLE_YEARS = range(1971, 2200)
 _ASSUMED_RATE_HZ = 25.0
@@ -32,9 +30,8 @@ _LONGEST_FRAME_S = 86_400
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    options = {"format_whitelist": _FORMATS, "max_pixels": str(MAX_PIXELS)}
     try:
-        with av.open(str(path.absolute()), options=options, metadata_errors="replace") as container:
+        with open_video(path) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise BadFileError(FileStatus.CORRUPT, "it holds no video that can be decoded")
             yield container, container.streams.video[0]

@@ -17,13 +17,12 @@ from server.store.albums import Album, picture_path, save_albums
 from server.store.packing import load_record
 from wildspeed.errors import MediaError
 from wildspeed.files import write_whole
+from wildspeed.videos import open_video
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 VIDEO_FRAME_SIDE_PX = 1280
 JPEG_QUALITY = 80
 ALBUMS_AT_ONCE = 500
-# A playlist named .avi must not make the decoder open other files or addresses.
-VIDEO_FORMATS = "avi,mov,matroska,mpegts,mpeg,asf,h264,hevc,mjpeg,m4v"
 
 Names = dict[tuple[str, int], str]  # of pictures, by file and frame
 
@@ -109,8 +108,7 @@ def _read_video(path: Path, frames: Collection[int]) -> Iterator[tuple[int, byte
     import av
 
     try:
-        options = {"format_whitelist": VIDEO_FORMATS}
-        with av.open(str(path), options=options, metadata_errors="replace") as container:
+        with open_video(path) as container:
             for index, frame in zip(
                 range(max(frames) + 1), container.decode(video=0), strict=False
             ):

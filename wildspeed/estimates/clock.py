@@ -14,6 +14,12 @@ _MAX_UNWATCHED_H = 2
 _SHORTEST_SPAN_H = 2
 # Two hours of longitude: farther from Greenwich, no camera's clock is set to UTC by custom.
 _FAR_FROM_GREENWICH_DEG = 30
+_SUMMER_TIME_S = 3600
+
+
+def utc_and_local(offset_s: Floats) -> tuple[Bools, Bools]:
+    """An hour from UTC is neither, since Britain's clocks, among others, use both in one year."""
+    return offset_s == 0, np.abs(offset_s) > _SUMMER_TIME_S
 
 
 class DayClock:
@@ -28,6 +34,11 @@ class DayClock:
         self._sun: tuple[Floats, Floats, Floats] | None = None
         if settings.solar_time and timed.any():
             self._sun = self._locate(survey, settings, timed)
+        elif all(kind.any() for kind in utc_and_local(survey.numbers("utc_offset_s")[timed])):
+            self.warnings.append(
+                "Some times are marked as UTC and others as local. If the first really are UTC, "
+                "activity mixes two clocks: give those cameras their zone, or use solar time."
+            )
 
     def _locate(
         self, survey: Survey, settings: Settings, timed: Bools

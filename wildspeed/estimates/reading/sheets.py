@@ -10,6 +10,7 @@ import pandas as pd
 
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import TableError
+from wildspeed.estimates.clock import utc_and_local
 from wildspeed.estimates.reading.cells import Cells, Source
 from wildspeed.estimates.reading.vocabulary import PLACEMENTS, UNITS, stated_unit
 from wildspeed.estimates.survey import SECONDS_PER_DAY, TIME_ONLY, TIME_REPLACED, Survey
@@ -33,7 +34,6 @@ _DEPLOYMENT_NAMES = (
     *("deployment", "site", "start", "end", "effort_days", "scale_relative_se"),
     *("latitude_deg", "longitude_deg", "baited", "on_trail", "placement"),
 )
-_SUMMER_TIME_S = 3600
 _KNOWN_REASONS = {*Status, *Exclusion} - {Status.OK}
 
 
@@ -173,8 +173,7 @@ def _times(cells: Cells, zone: tzinfo | None, day_first: bool | None) -> dict[st
 def _on_local_clocks(frame: Mapping[str, Any], cells: Cells) -> dict[str, Floats]:
     """Times in UTC among a site's local ones would put one peak of activity at two hours."""
     offset_s = frame["utc_offset_s"]
-    # Britain's clocks, among others, really are on UTC for part of the year.
-    in_utc, is_local = offset_s == 0, np.abs(offset_s) > _SUMMER_TIME_S
+    in_utc, is_local = utc_and_local(offset_s)
     if not (in_utc.any() and is_local.any()):
         return {}
     places = frame.get("site", frame.get("deployment"))

@@ -8,8 +8,9 @@ from calibration.model import Calibration
 from device.tracking.landmarks import Landmarks
 from wildspeed.arrays import Floats
 
-# Legs are more often missed than lengthened, so the taller frames are the truer ones.
-_LEG_QUANTILE = 0.57
+# Legs are more often missed than lengthened, so the taller frames are the truer ones,
+# and the more so the fainter the animal.
+_PLAIN_LEG_QUANTILE, _FAINT_LEG_QUANTILE = 0.57, 0.82
 # How much nearer than the body's centre the nearest foot is, as a share of the body's height.
 _SIDE_ON_LEAD, _END_ON_LEAD = 0.06, 0.42
 
@@ -57,7 +58,10 @@ def _in_perspective(marks: Landmarks, calibration: Calibration) -> Stance | None
     modelled_px = (feet_px[:, 1:] - here[:, :, 1]).clip(1e-3)
     ratios = (rises_px / modelled_px)[marks.typical]
     usual = np.median(ratios, axis=0)
-    missed_px = (np.quantile(ratios[:, 1], _LEG_QUANTILE) - usual[1]) * modelled_px[:, 1]
+    quantile = np.interp(
+        np.median(marks.faintness), (0, 1), (_PLAIN_LEG_QUANTILE, _FAINT_LEG_QUANTILE)
+    )
+    missed_px = (np.quantile(ratios[:, 1], quantile) - usual[1]) * modelled_px[:, 1]
     heights_px = np.column_stack([-lead_px, usual * modelled_px]) + missed_px[:, None]
     # A landmark that is somewhat higher than the rough guess moves that much less.
     slopes = 1 - usual * (1 - (nearer[:, :, 1] - here[:, :, 1]))

@@ -7,7 +7,8 @@ from device.tracking.silhouettes import Silhouette
 from device.tracking.trails import Glimpse, Trail
 
 _MOST_GLIMPSES = 40
-_LEAST_STEP = 0.25  # body sizes
+# In body sizes. Only long steps show the travel of a slow animal whose outline flickers.
+_LEAST_STEPS = 0.25, 1.0
 
 
 def evidence(trail: Trail) -> float:
@@ -17,7 +18,7 @@ def evidence(trail: Trail) -> float:
     glimpses = alone[:: len(alone) // _MOST_GLIMPSES + 1]
     seen = [glimpse.silhouette for glimpse in glimpses]
     size_px = median(each.size_px for each in seen)
-    travel = min(_steady_travel(alone, size_px), 5.0)
+    travel = min(max(_steady_travel(alone, size_px, step) for step in _LEAST_STEPS), 5.0)
     # What speaks for an animal that goes nowhere is that it is the main change in view.
     evenness = median(each.looks.evenness for each in seen)
     presence = median(glimpse.prominence for glimpse in glimpses) * (0.5 + 0.5 * evenness)
@@ -72,7 +73,7 @@ def _ramp(value: float, at_0: float, at_1: float) -> float:
     return min(max((value - at_0) / (at_1 - at_0), 0.0), 1.0)
 
 
-def _steady_travel(glimpses: list[Glimpse], size_px: float) -> float:
+def _steady_travel(glimpses: list[Glimpse], size_px: float, least_step: float) -> float:
     """The longest run that keeps its direction, in body sizes, however long it took.
 
     A plant sways back, and a mismatch jumps only once.
@@ -80,7 +81,7 @@ def _steady_travel(glimpses: list[Glimpse], size_px: float) -> float:
     places: list[complex] = []
     for glimpse in glimpses:
         place = complex(glimpse.silhouette.core_u, glimpse.silhouette.core_v) / size_px
-        if not places or abs(place - places[-1]) > _LEAST_STEP:
+        if not places or abs(place - places[-1]) > least_step:
             places.append(place)
     steps = [after - before for before, after in pairwise(places)]
     if len(glimpses) == 2:

@@ -6,6 +6,7 @@ CI also runs this file against the built wheel, outside the checkout.
 import csv
 import io
 import os
+import shutil
 import subprocess
 import sys
 
@@ -104,3 +105,13 @@ def test_a_missing_file_is_named(wildspeed, tmp_path, arguments):
     result = wildspeed(*arguments, status=2, cwd=tmp_path)
     assert "gone.csv" in result.stderr
     assert result.stdout == ""
+
+
+def test_the_readmes_way_from_a_card_to_an_estimate(wildspeed, shared_data, tmp_path):
+    shutil.copytree(shared_data / "london" / "S03a" / "card", tmp_path / "cards" / "oak")
+    shutil.copy(shared_data / "london" / "S03a" / "digidat.csv", tmp_path)
+    *_, estimated = (wildspeed(*arguments, cwd=tmp_path) for arguments in commands("README.md"))
+    assert "hedgehog" in estimated.stdout
+    passages = rows((tmp_path / "results" / "passages.csv").read_text())
+    assert [row["status"] for row in passages if row["species"] == "hedgehog"] == ["ok"]
+    assert (tmp_path / "estimates.html").is_file()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from calibration.homography import transform
 from calibration.model import Calibration, Located
 from wildspeed.arrays import Bools, Floats, Ints
 from wildspeed.paths import SmoothPath, fit_path, likely_reaction, turning_angles_deg
@@ -128,8 +129,7 @@ def _measure_track(track: Track, calibration: Calibration) -> tuple[str, Measure
 def _realign(pixels: Floats, homography: list[float] | None) -> Floats:
     if homography is None:
         return pixels
-    mapped = np.column_stack([pixels, np.ones(len(pixels))]) @ np.reshape(homography, (3, 3)).T
-    return np.asarray(mapped[:, :2] / mapped[:, 2:])
+    return transform(np.reshape(homography, (3, 3)), pixels)
 
 
 def _why_no_speed(

@@ -15,12 +15,12 @@ from device.cards.names import PathIndex, camera_folder
 from wildspeed.errors import MediaError
 from wildspeed.records import Clock, iso_time
 from wildspeed.records.clock import date_from_unix
+from wildspeed.units import DAY_S, HOUR_S
 
-_HOUR_S, _DAY_S = 3600, 86_400
 _LEAST_JUMP_S = 30
 # A clock set back by less than this still tells the time of day well enough.
 _HARMLESS_JUMP_S = 600
-_RESET_JUMP_S = 300 * _DAY_S
+_RESET_JUMP_S = 300 * DAY_S
 _YEAR_2000_S = 946_684_800
 _MOST_STILLS = 30  # in one second
 _MOST_DOUBTS_TOLD = 5
@@ -154,7 +154,7 @@ def _epochs(shots: list[Shot]) -> list[_Epoch]:
     for (earlier, epoch), (_, before, shot) in zip(pairwise(epochs), breaks, strict=True):
         jump_s = _steady_s(shot) - _steady_s(before)
         change = f"from {_reading(before)} to {_reading(shot)} at {shot.media.file}"
-        if jump_s < -_RESET_JUMP_S or (jump_s < -_DAY_S and _on_new_year(shot)):
+        if jump_s < -_RESET_JUMP_S or (jump_s < -DAY_S and _on_new_year(shot)):
             epoch.doubt = f"The clock was reset {change}."
         elif jump_s < -_HARMLESS_JUMP_S:
             epoch.doubt = f"The clock jumped back {change}."
@@ -164,7 +164,7 @@ def _epochs(shots: list[Shot]) -> list[_Epoch]:
             earlier.doubt = earlier.doubt or f"The clock was not set until it went {change}."
     for epoch in epochs:
         first = epoch.shots[0]
-        if _wall_s(first) < _YEAR_2000_S + _DAY_S and not epoch.doubt:
+        if _wall_s(first) < _YEAR_2000_S + DAY_S and not epoch.doubt:
             epoch.doubt = f"The clock was never set: {first.media.file} reads {_reading(first)}."
         elif has_stopped(epoch.shots) and not epoch.doubt:
             epoch.doubt = f"The clock had stopped: files such as {first.media.file} share one time."
@@ -174,7 +174,7 @@ def _epochs(shots: list[Shot]) -> list[_Epoch]:
 def _doubt_half_days(epochs: Iterable[_Epoch]) -> None:
     """A clock set to a.m. for p.m. shows colour around midnight, and infrared around noon."""
     for epoch in epochs:
-        hours = {(int(_wall_s(shot) // _HOUR_S), shot.header.infrared) for shot in epoch.shots}
+        hours = {(int(_wall_s(shot) // HOUR_S), shot.header.infrared) for shot in epoch.shots}
         noon = Counter(infrared for hour, infrared in hours if 9 <= hour % 24 < 15)
         midnight = Counter(infrared for hour, infrared in hours if 9 <= (hour + 12) % 24 < 15)
         wrong, right = noon[True] + midnight[False], noon[False] + midnight[True]

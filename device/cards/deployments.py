@@ -14,10 +14,10 @@ from device.cards.media import Shot, split_visits
 from wildspeed.errors import WildspeedError
 from wildspeed.records import Effort, Exclusion, stable_id
 from wildspeed.records.clock import date_from_unix
+from wildspeed.units import DAY_S
 
 # A keeper's visit ends at the first pause this long.
 _QUIET_S = 600
-_DAY_S = 86_400
 _NEVER_S = 1e11
 
 Span = tuple[float, float, Exclusion]
@@ -62,7 +62,7 @@ class Period:
         if end_s is not None and last is not first and _is_keepers(last, end, end_s):
             end_s = last[0].true_start_s - 1
         elif end_s is not None and not isinstance(end, datetime):
-            end_s += _DAY_S
+            end_s += DAY_S
         if start_s is not None and end_s is not None and end_s < start_s:
             raise WildspeedError(f"{card.root} ends ({end}) before it starts ({start}). Swap them.")
         _check_ending(visits, end_s, card.notices)
@@ -115,7 +115,7 @@ def _visits(card: Card) -> list[list[Shot]]:
 
 
 def _is_keepers(visit: list[Shot], day: date | None, midnight_s: float) -> bool:
-    on_that_day = 0 <= visit[0].true_start_s - midnight_s < _DAY_S
+    on_that_day = 0 <= visit[0].true_start_s - midnight_s < DAY_S
     shows_wildlife = any(shot.label and not exclusion_for(shot.label) for shot in visit)
     return on_that_day and not isinstance(day, datetime) and not shows_wildlife
 
@@ -124,9 +124,9 @@ def _check_ending(visits: list[list[Shot]], end_s: float | None, notices: list[s
     """Days on a flat battery would count as days without animals."""
     silence_s = 0.0 if end_s is None else end_s - visits[-1][-1].true_end_s
     pauses_s = [b[0].true_start_s - a[-1].true_end_s for a, b in pairwise(visits)]
-    if silence_s > 2 * max([_DAY_S, *pauses_s]):
+    if silence_s > 2 * max([DAY_S, *pauses_s]):
         notices.append(
-            f"The last picture is {silence_s / _DAY_S:.0f} days before the stated end. "
+            f"The last picture is {silence_s / DAY_S:.0f} days before the stated end. "
             "If the camera had stopped, give that day as the end."
         )
 

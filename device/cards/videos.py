@@ -20,12 +20,13 @@ from device.cards.media import (
 )
 from device.cards.pixels import fingerprint, is_colourless, reduce, upright, upright_size
 from wildspeed.arrays import Image
+from wildspeed.units import DAY_S
 from wildspeed.videos import open_video
 
 _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
 _PLAUSIBLE_YEARS = range(1971, 2200)
 _ASSUMED_RATE_HZ = 25.0
-_LONGEST_FRAME_S = 86_400
+_LONGEST_FRAME_S = DAY_S
 
 
 @contextmanager

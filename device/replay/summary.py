@@ -9,6 +9,7 @@ from device.cards.media import FileStatus
 from device.replay.gallery import Gallery
 from device.replay.preparing import Prepared
 from wildspeed.records import Effort, Passage, Record, Status, Thumbnail
+from wildspeed.units import DAY_S
 
 _MOST_DAMAGED_LISTED = 100
 _HARMLESS = {FileStatus.OK, FileStatus.HIDDEN, FileStatus.NOT_MEDIA, FileStatus.DUPLICATE}
@@ -79,7 +80,7 @@ class Summary:
         elif isinstance(record, Thumbnail):
             self.gallery.illustrate(record)
         elif isinstance(record, Effort):
-            self._deployment(record.deployment).days += (record.end_s - record.start_s) / 86_400
+            self._deployment(record.deployment).days += (record.end_s - record.start_s) / DAY_S
         return record
 
     def headline(self) -> str:

@@ -8,7 +8,8 @@ from wildspeed.estimates.activity import MIN_TIMES
 from wildspeed.estimates.effort import Watch, effort_weights, is_dated
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.solar import check_coordinates, solar_hours
-from wildspeed.estimates.survey import SECONDS_PER_DAY, Survey
+from wildspeed.estimates.survey import Survey
+from wildspeed.units import DAY_S
 
 _MAX_UNWATCHED_H = 2
 _SHORTEST_SPAN_H = 2
@@ -69,7 +70,7 @@ class DayClock:
     def hours_and_weights(self, rows: Ints, deployments: Bools) -> tuple[Floats, Floats | None]:
         """`deployments` are those whose effort applies to these rows."""
         local_s = self._local_s[rows]
-        days = local_s / SECONDS_PER_DAY
+        days = local_s / DAY_S
         hours = (days - np.floor(days)) * 24
         if len(rows) < MIN_TIMES:
             return hours, None

@@ -7,16 +7,17 @@ import pandas as pd
 
 from wildspeed.arrays import Bools, Floats, Ints
 from wildspeed.estimates.activity import MINUTES_PER_DAY
-from wildspeed.estimates.survey import SECONDS_PER_DAY, Survey
+from wildspeed.estimates.survey import Survey
+from wildspeed.units import DAY_S
 
 # Field notes often give the dates of a deployment but not its hours.
-_TOLERANCE_S = SECONDS_PER_DAY
+_TOLERANCE_S = DAY_S
 # So that one encounter in a barely watched hour cannot become the peak.
 _MAX_WEIGHT = 10
 
 
 def is_dated(local_s: Floats) -> Bools:
-    return np.asarray((local_s < 0) | (local_s >= SECONDS_PER_DAY))
+    return np.asarray((local_s < 0) | (local_s >= DAY_S))
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Watch:
         deployment = np.append(names.get_indexer(labels.categories), len(names))[labels.codes]
         stated = survey.deployments.reindex(index=names, columns=["site"])["site"].astype(object)
         sites = np.append(pd.factorize(stated.fillna(names.to_series()))[0], -1)
-        return cls(names, deployment, seconds / SECONDS_PER_DAY, sites, intervals)
+        return cls(names, deployment, seconds / DAY_S, sites, intervals)
 
     def outside(self, local_s: Floats) -> Bools:
         """Whether each passage is dated well before or after its deployment watched."""

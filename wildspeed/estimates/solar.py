@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
+from wildspeed.units import DAY_S
 
 _J2000_UNIX_S = 946_728_000
 # The sun's centre at sunrise, with refraction.
@@ -18,7 +19,7 @@ def sun_position(
 
     These are the Astronomical Almanac's short formulas, on whole arrays.
     """
-    days = (unix_s - _J2000_UNIX_S) / 86_400
+    days = (unix_s - _J2000_UNIX_S) / DAY_S
     anomaly = np.radians(357.528 + 0.9856003 * days)
     mean_longitude_deg = 280.460 + 0.9856474 * days
     ecliptic = np.radians(

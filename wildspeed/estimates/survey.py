@@ -21,7 +21,6 @@ from wildspeed.estimates.reading.vocabulary import column_named
 from wildspeed.records import Deployment, Effort, Passage, Record
 from wildspeed.records.survey_row import survey_row
 
-SECONDS_PER_DAY = 86_400
 # A covariate of the deployment that stands in for imported rows that name no place.
 UNPLACED = "unplaced"
 SIMULATED = "These data are simulated."

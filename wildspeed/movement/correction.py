@@ -16,7 +16,8 @@ from wildspeed.errors import EstimateError
 from wildspeed.estimates import Estimate, SpeciesEstimate, SurveyEstimate, wald_test
 from wildspeed.estimates.interval import KM_PER_DAY_AT_1_M_S, propagate
 from wildspeed.estimates.sites import as_sample, ratio_of_totals
-from wildspeed.movement.track import DAY_S, HOUR_S, Points, Track
+from wildspeed.movement.track import Points, Track
+from wildspeed.units import DAY_S, HOUR_S
 
 MIN_TURNS = 5
 # Over longer intervals an animal doubles back within its range, which no camera can see.

@@ -6,7 +6,8 @@ import numpy as np
 
 from wildspeed.arrays import Floats
 from wildspeed.movement.data_frames import DataFrame, data_frame
-from wildspeed.movement.track import HOUR_S, IMMOBILE_M, Track, hour_of_day
+from wildspeed.movement.track import IMMOBILE_M, Track, hour_of_day
+from wildspeed.units import HOUR_S
 
 MEMORY_STEPS = (1, 2, 3, 5, 10, 20, 50)
 _FEWEST_MOVES = 20

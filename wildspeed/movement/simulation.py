@@ -20,7 +20,8 @@ from wildspeed.movement.model import (
     Weights,
     to_compass,
 )
-from wildspeed.movement.track import DAY_S, Points, Track, as_xy, hour_of_day
+from wildspeed.movement.track import Points, Track, as_xy, hour_of_day
+from wildspeed.units import DAY_S
 
 MAX_SIMULATED_FIXES = 50_000_000
 MAX_RUNS = 100_000

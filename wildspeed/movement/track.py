@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from wildspeed.arrays import Bools, Floats
 from wildspeed.movement.data_frames import DataFrame, data_frame
 from wildspeed.movement.projection import Projection
+from wildspeed.units import DAY_S, HOUR_S
 
 # Points and steps in the plane, as x + iy.
 Points = NDArray[np.complexfloating[Any, Any]]
 
-DAY_S = 86_400
-HOUR_S = 3_600
 IMMOBILE_M = 10.0
 # A step may be this share of the fix interval early or late. Anything longer is a gap.
 INTERVAL_TOLERANCE = 0.2

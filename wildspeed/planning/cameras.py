@@ -12,7 +12,7 @@ from wildspeed.arrays import Floats
 from wildspeed.errors import EstimateError
 from wildspeed.estimates import fit_speed
 from wildspeed.movement import WalkFit
-from wildspeed.movement.track import DAY_S
+from wildspeed.units import DAY_S
 
 _BOUTS = 100_000
 _CAMERAS = 400_000

@@ -11,6 +11,7 @@ import numpy as np
 from wildspeed.arrays import Bools, Floats
 from wildspeed.errors import WildspeedError
 from wildspeed.tables.numbers import MISSING, AmbiguousCellError
+from wildspeed.units import DAY_S
 from wildspeed.zones import parse_zone
 
 _NO_DATE = date(1970, 1, 1)
@@ -86,7 +87,7 @@ def without_day_numbers(cells: list[str]) -> list[str]:
     if not all(_DAY_NUMBER.fullmatch(cell) for cell in cells if cell):
         return cells
     stamps = (
-        _DAY_ZERO + timedelta(seconds=round(float(cell.replace(",", ".") or 0) * 86_400))
+        _DAY_ZERO + timedelta(seconds=round(float(cell.replace(",", ".") or 0) * DAY_S))
         for cell in cells
     )
     with_times = not all(cell.isdigit() for cell in cells if cell)
@@ -139,7 +140,7 @@ def _at_time_of_day(day: date, clock: re.Match[str]) -> datetime:
     second = float((clock["second"] or "0").replace(",", "."))
     if clock["half"] and hour <= 12:
         hour = hour % 12 + (12 if clock["half"].lower() == "p" else 0)
-    if minute > 59 or second >= 61 or hour * 3600 + minute * 60 + second > 86_400:
+    if minute > 59 or second >= 61 or hour * 3600 + minute * 60 + second > DAY_S:
         raise ValueError(clock[0])
     try:
         midnight = datetime.combine(

@@ -21,9 +21,9 @@ from wildspeed.estimates.reading.vocabulary import (
     number_with_unit,
     stated_unit,
 )
-from wildspeed.estimates.survey import SECONDS_PER_DAY
 from wildspeed.tables import Table, Times, read_table
 from wildspeed.tables.headers import name_key, normal_name
+from wildspeed.units import DAY_S
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -224,9 +224,7 @@ def _local_times(
     local_s = times.unix_s + times.utc_offset_s
     offset_s = np.where(times.has_offset | (zone is not None), times.utc_offset_s, np.nan)
     date_only = times.has_date & ~times.has_time_of_day
-    return LocalTimes(
-        local_s if keep_dates else local_s % SECONDS_PER_DAY, offset_s, date_only, unreadable
-    )
+    return LocalTimes(local_s if keep_dates else local_s % DAY_S, offset_s, date_only, unreadable)
 
 
 def _typed_times(column: pd.Series, zone: tzinfo | None) -> LocalTimes:

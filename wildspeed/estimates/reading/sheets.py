@@ -13,10 +13,11 @@ from wildspeed.errors import TableError
 from wildspeed.estimates.clock import utc_and_local
 from wildspeed.estimates.reading.cells import Cells, Source
 from wildspeed.estimates.reading.vocabulary import PLACEMENTS, UNITS, stated_unit
-from wildspeed.estimates.survey import SECONDS_PER_DAY, TIME_ONLY, TIME_REPLACED, Survey
+from wildspeed.estimates.survey import TIME_ONLY, TIME_REPLACED, Survey
 from wildspeed.records import Exclusion, Status
 from wildspeed.tables import Table
 from wildspeed.tables.headers import normal_name
+from wildspeed.units import DAY_S
 
 _LABELS = ("species", "site", "deployment", "passage_id", "individual", "calibration_id")
 _NUMBERS = (
@@ -204,12 +205,12 @@ def read_deployments(
             cells.times(name, zone, day_first, need_dates=True) for name in ("start", "end")
         )
         # Cameras are set and collected by day, so a bare date means about noon.
-        start_s, end_s = (at.local_s + at.date_only * SECONDS_PER_DAY / 2 for at in (start, end))
+        start_s, end_s = (at.local_s + at.date_only * DAY_S / 2 for at in (start, end))
         effort["local_s"], effort["duration_s"] = start_s, end_s - start_s
     if "effort_days" in cells:
         # Stated days allow for breakdowns, whose dates are then unknown.
-        stated_s = cells.numbers("effort_days") * SECONDS_PER_DAY
-        differs = ~np.isnan(stated_s) & ~(abs(stated_s - effort["duration_s"]) < SECONDS_PER_DAY)
+        stated_s = cells.numbers("effort_days") * DAY_S
+        differs = ~np.isnan(stated_s) & ~(abs(stated_s - effort["duration_s"]) < DAY_S)
         effort.loc[differs, "local_s"], effort.loc[differs, "duration_s"] = (
             np.nan,
             stated_s[differs],

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wildspeed.estimates.labels import exclusion_named
 from wildspeed.estimates.reading.sheets import DERIVED_NAMES, PASSAGE_NAMES, read_passages
-from wildspeed.estimates.survey import SECONDS_PER_DAY, UNPLACED
+from wildspeed.estimates.survey import UNPLACED
 from wildspeed.records import (
     UNLABELLED,
     Clock,
@@ -24,6 +24,7 @@ from wildspeed.records import (
     deployment_id,
     stable_id,
 )
+from wildspeed.units import DAY_S
 from wildspeed.zones import parse_zone
 
 _OUR_ID = re.compile(r"[0-9a-f]{20}")
@@ -84,7 +85,7 @@ def _identity(row: Row, path: Path) -> str:
     if _OUR_ID.fullmatch(row.get("passage_id", "")):
         return str(row["passage_id"])
     # Without a date, two files can hold the same row for different passages.
-    dated = not 0 <= row.get("local_s", 0) < SECONDS_PER_DAY
+    dated = not 0 <= row.get("local_s", 0) < DAY_S
     evidence = ("passage_id", "site", "deployment", "local_s", "speed_m_s", "duration_s")
     species = row["species"].casefold()
     return stable_id("table", "" if dated else path.stem, species, *map(row.get, evidence))

@@ -10,7 +10,15 @@ from wildspeed.records.context import (
     Thumbnail,
     deployment_id,
 )
-from wildspeed.records.passage import UNLABELLED, Exclusion, Label, Measurement, Passage, Status
+from wildspeed.records.passage import (
+    UNLABELLED,
+    Exclusion,
+    Footage,
+    Label,
+    Measurement,
+    Passage,
+    Status,
+)
 from wildspeed.records.track import Position, Sighting, Track
 
 Record = Passage | Deployment | Effort | CalibrationRecord | Thumbnail | Health
@@ -23,6 +31,7 @@ __all__ = [
     "Deployment",
     "Effort",
     "Exclusion",
+    "Footage",
     "Health",
     "Label",
     "Measurement",

@@ -9,6 +9,8 @@ from wildspeed.records.base import NonNegative, Part, Seconds, Text
 
 # The clock source of the virtual unit, by which its records are kept from a real survey's.
 SIMULATED = "simulated"
+# That of a field unit. Unlike a card's, its dates are true instants even if it has no time zone.
+SENSOR = "sensor"
 
 
 class Clock(Part, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from wildspeed.records.base import BaseRecord, NonNegative, Part, RecordId, Seconds, Text
 from wildspeed.records.clock import Clock
-from wildspeed.records.track import Count, Track
+from wildspeed.records.track import MAX_POSITIONS, Count, Track
 
 Metres = Annotated[float, Meta(ge=-1e8, le=1e8)]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
@@ -40,7 +40,7 @@ class Exclusion(StrEnum):
     FALSE_TRIGGER = "false_trigger"
     SETUP = "setup"
     OUTSIDE_DEPLOYMENT = "outside_deployment"
-    SUPERSEDED = "superseded"  # a corrected import of the same source no longer has it
+    SUPERSEDED = "superseded"  # a corrected table, or a later run over its footage, has replaced it
     # Unlike the others, still an encounter for activity and trap rate.
     REACTION = "reaction"
 
@@ -75,6 +75,15 @@ class Measurement(Part, frozen=True, kw_only=True):
     likely_reaction: bool = False
 
 
+class Footage(Part, frozen=True, kw_only=True):
+    """The files of a card that show a passage. Its ID can change when they are tracked again."""
+
+    # Made from the files' content, so they hold under any name, path or deployment.
+    keys: Annotated[list[RecordId], Meta(min_length=1, max_length=MAX_POSITIONS)]
+    # Shared by the passages that were found together. In one file, only one run's can count.
+    run: RecordId
+
+
 class Passage(BaseRecord, frozen=True, kw_only=True, tag="passage"):
     deployment: Text
     clock: Clock
@@ -83,6 +92,8 @@ class Passage(BaseRecord, frozen=True, kw_only=True, tag="passage"):
     status: Text  # a Status
     # Imported tables have no pixels.
     track: Track | None = None
+    # None for a live camera's passage, which is tracked only once.
+    footage: Footage | None = None
     calibration_id: RecordId | None = None
     measurement: Measurement = Measurement()
     label: Label | None = None

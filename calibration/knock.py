@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from calibration.camera import Camera
 from calibration.model import Calibration
 from calibration.registration import Registrar, turn_deg
 from calibration.views import View
@@ -43,7 +42,7 @@ class KnockWatch:
 
     def __init__(self, calibration: Calibration) -> None:
         document = calibration.document
-        self._registrar = Registrar(Camera(*calibration.camera[:6]))
+        self._registrar = Registrar.of(calibration)
         self._turn: Floats = np.eye(3)
         self._lost = False
         self._stranger: View | None = None  # the last view that matched no anchor

@@ -4,13 +4,17 @@ Tiles are matched separately, and only a turn that most of them agree on counts.
 and animals move some tiles, each its own way; a knock moves all of them together.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
 
 from calibration.camera import Camera, length, stack, to_picture, to_pixels, unit
 from calibration.homography import fit_homography, transform
+from calibration.lens import LENS_FIELDS
+from calibration.model import Calibration
 from calibration.screening import samples
 from calibration.views import View
 from wildspeed.arrays import Bools, Floats
@@ -36,6 +40,23 @@ class Match:
 @dataclass(frozen=True)
 class Registrar:
     lens: Camera
+
+    @classmethod
+    def of(cls, calibration: Calibration) -> "Registrar":
+        return cls(Camera(*calibration.camera[: len(LENS_FIELDS)]))
+
+    def is_one_scene(self, first: Sequence[View], second: Sequence[View]) -> bool | None:
+        """From a few views of each. None where light, fog or an animal leaves it open."""
+        pairs = list(product(first, second))
+        matches = (self.match(old, new, np.eye(3)) for old, new in pairs)
+        if any(match.familiar or match.turn is not None for match in matches):
+            return True
+        if any(self.search(old, new) is not None for old, new in pairs):
+            return True
+        if not any(old.lit_like(new) for old, new in pairs):
+            return None
+        turns = (self.match(views[0], views[-1], np.eye(3)).turn for views in (first, second))
+        return None if any(turn is None for turn in turns) else False
 
     def match(self, old: View, new: View, expected: Floats) -> Match:
         """Refine an expected turn that is right to within about a degree."""

@@ -19,7 +19,8 @@ from device.cards.labels import (
     with_verdicts,
 )
 from device.cards.media import Shot
-from device.cards.names import camera_folder, is_generic
+from device.cards.names import is_generic
+from device.replay.cameras import other_cameras
 from device.replay.chunks import Chunk, split_card
 from device.replay.encounters import finished
 from device.replay.placed import placed_encounters
@@ -143,18 +144,17 @@ def _calibrations(
             refusals.append(f"{plan.calibration} does not fit {file}. {error}")
     if not fitted:
         raise CalibrationError(refusals[0])
-    _check_one_camera((s for s in card.shots() if fitted.get(s.header.size_px)), plan)
+    if calibration:
+        calibrated = [shot for shot in card.shots() if shot.header.size_px in fitted]
+        _check_one_camera(card.root, calibrated, calibration, plan)
     card.notices.extend(f"{text} Files of that shape give no speeds." for text in refusals)
     return [fitted.get(stream[0].header.size_px) for stream in card.streams]
 
 
-def _check_one_camera(calibrated: Iterable[Shot], plan: Plan) -> None:
-    """Nothing tells which camera the calibration is for, and it would mismeasure the others."""
-    cameras = {camera_folder(s.media): s.header.camera for s in calibrated if s.header.camera}
-    folders = {camera: folder or "." for folder, camera in cameras.items()}
-    if len(folders) > 1:
-        found = " and ".join(f"{camera} in {folders[camera]}" for camera in sorted(folders)[:2])
+def _check_one_camera(root: Path, shots: list[Shot], calibration: Calibration, plan: Plan) -> None:
+    if pair := next(other_cameras(root, shots, calibration), None):
+        found = " and ".join(f"{shot.header.camera} {shot.media.file}".strip() for shot in pair)
         raise CalibrationError(
-            f"{plan.path} holds more than one camera ({found}), but {plan.calibration} is for one. "
-            "Give that camera's folder, or a deployments table."
+            f"{plan.path} holds more than one camera or view ({found}), but {plan.calibration} is "
+            "for one. Give that camera's folder, or a deployments table."
         )

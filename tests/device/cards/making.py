@@ -24,15 +24,15 @@ def calibration(size=SIZE, tilt_deg=25.0):
 
 
 @cache
-def _ground(size):
-    random = np.random.default_rng(1)
+def _ground(size, scene):
+    random = np.random.default_rng(scene)
     layers = (random.normal(size=(size[1] // n, size[0] // n)) for n in (3, 10))
     return 150 + 12 * sum(cv2.resize(layer, size) for layer in layers)
 
 
-def picture(x_m=None, size=SIZE, seed=0, colour=True, y_m=2.6):
+def picture(x_m=None, size=SIZE, seed=0, colour=True, y_m=2.6, scene=1):
     """RGB. A dark body 40 cm long stands at `x_m`, or the scene is empty."""
-    grey = _ground(size) + np.random.default_rng(seed).normal(0, 1.5, size[::-1])
+    grey = _ground(size, scene) + np.random.default_rng(seed).normal(0, 1.5, size[::-1])
     if x_m is not None:
         turn = np.linspace(0, 2 * np.pi, 24)
         outline_m = np.c_[x_m + 0.2 * np.cos(turn), np.full(24, y_m)]
@@ -76,14 +76,28 @@ def write_stamps(folder, stamps, first=1):
     return folder
 
 
-def write_visits(folder, visits=3, *, start=NOON, frames=6, seed=0, dated=True, **options):
+def write_visits(
+    folder,
+    visits=3,
+    *,
+    start=NOON,
+    frames=6,
+    seed=0,
+    dated=True,
+    scene=1,
+    colour=True,
+    name="IMG_{:04d}.JPG",
+    **options,
+):
     """An animal crosses at SPEED_M_S every ten minutes, in frames 0.6 s apart."""
     for visit, place in np.ndindex(visits, frames):
         number = visit * frames + place + 1
         taken = start + timedelta(seconds=600.37 * visit + 0.6 * place)
         x_m = (-1) ** visit * (SPEED_M_S * 0.6 * place - 0.8)
-        rgb = picture(x_m, seed=[seed, number], y_m=2.4 + 0.13 * (visit % 5))
-        write_still(folder / f"IMG_{number:04d}.JPG", taken if dated else None, rgb, **options)
+        rgb = picture(
+            x_m, seed=[seed, number], colour=colour, y_m=2.4 + 0.13 * (visit % 5), scene=scene
+        )
+        write_still(folder / name.format(number), taken if dated else None, rgb, **options)
     return folder
 
 

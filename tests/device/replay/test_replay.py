@@ -14,7 +14,6 @@ from device.tracking import Pipeline
 from tests.device.cards.making import (
     NOON,
     SPEED_M_S,
-    Tag,
     calibration,
     picture,
     write_still,
@@ -118,15 +117,6 @@ def test_bad_input_is_refused_before_anything_is_written(card, tmp_path):
         assert cause in replay(path, tmp_path / "out", *options, status=2)
     assert not (tmp_path / "out").exists()
     assert "the card itself" in replay(card, card, status=2)
-
-
-def test_one_calibration_does_not_measure_two_cameras(cal, tmp_path):
-    for seed, make in enumerate(("Reconyx", "Browning")):
-        write_visits(tmp_path / "survey" / make, 1, seed=seed, tags={Tag.Make: make})
-    refusal = replay(tmp_path / "survey", tmp_path / "out", "--calibration", cal, status=2)
-    assert "more than one camera" in refusal
-    replay(tmp_path / "survey", tmp_path / "out")
-    assert column(tmp_path / "out", "status") == ["no_calibration"] * 2
 
 
 def test_cameras_with_one_folder_name_stay_apart(tmp_path):

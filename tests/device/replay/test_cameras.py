@@ -1,0 +1,51 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.device.cards.making import NOON, SPEED_M_S, Tag, write_visits
+from tests.device.replay.running import column, replay, speeds
+
+SOON, NEXT_WEEK = NOON + timedelta(minutes=3), NOON + timedelta(days=7)
+
+
+@pytest.mark.parametrize(
+    ("folder", "second"),
+    [
+        ("b", {"tags": {Tag.Make: "Browning"}}),
+        ("b", {"scene": 2}),
+        ("b", {"scene": 2, "start": NEXT_WEEK}),
+        ("b", {"scene": 2, "start": NEXT_WEEK, "name": "IMG_5{:03d}.JPG"}),
+        ("b", {"scene": 2, "dated": False}),
+        ("a", {"scene": 2, "start": SOON, "name": "b_{:04d}.JPG"}),
+        ("b", {"colour": False, "start": SOON}),
+    ],
+    ids=["makes", "at once", "in turn", "counting higher", "undated", "one folder", "by night"],
+)
+def test_one_calibration_does_not_measure_two_cameras(cal, tmp_path, folder, second):
+    survey, out, make = tmp_path / "survey", tmp_path / "out", {"tags": {Tag.Make: "Reconyx"}}
+    write_visits(survey / "a", 2, dated=second.get("dated", True), **make)
+    write_visits(survey / folder, 2, seed=1, **(make | second))
+    assert "more than one camera" in replay(survey, out, "--calibration", cal, status=2)
+
+
+def test_two_cameras_give_encounters_without_a_calibration(tmp_path):
+    for scene in (1, 2):
+        write_visits(tmp_path / "survey" / f"site{scene}", 1, scene=scene)
+    replay(tmp_path / "survey", tmp_path / "out")
+    assert column(tmp_path / "out", "status") == ["no_calibration"] * 2
+
+
+@pytest.mark.parametrize("start", [SOON, NEXT_WEEK], ids=["species", "cards"])
+def test_one_view_in_two_folders_is_measured_though_its_names_repeat(cal, tmp_path, start):
+    write_visits(tmp_path / "oak" / "a", 2, fractions=True)
+    write_visits(tmp_path / "oak" / "b", 2, fractions=True, start=start, seed=1)
+    replay(tmp_path / "oak", tmp_path / "out", "--calibration", cal)
+    assert speeds(tmp_path / "out") == pytest.approx([SPEED_M_S] * 4, rel=0.1)
+
+
+def test_a_folder_of_pictures_taken_while_setting_up_is_no_second_camera(cal, tmp_path):
+    write_visits(tmp_path / "oak" / "setup", 1, scene=2)
+    for path in write_visits(tmp_path / "oak" / "fox", fractions=True).glob("IMG_000[1-6].JPG"):
+        path.unlink()
+    replay(tmp_path / "oak", tmp_path / "out", "--calibration", cal)
+    assert speeds(tmp_path / "out")[-1] == pytest.approx(SPEED_M_S, rel=0.1)

@@ -1,4 +1,4 @@
-"""Photos and videos of the view, and the small reference frame that a calibration keeps."""
+"""Photos of the view, and the small reference frame that a calibration keeps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,6 @@ from calibration.model import Calibration
 from wildspeed.arrays import Image
 from wildspeed.errors import MediaError
 
-PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 # Enough to judge an overlay by.
 SHOWN_WIDTH_PX = 1600
 

@@ -10,7 +10,6 @@ import click
 import msgspec
 from PIL import Image as Pillow
 
-from calibration.commands.options import TABLE_SUFFIXES
 from calibration.fitting import Fit
 from calibration.lens import Lens, lens_from_hfov, load_lens
 from calibration.mark_files import read_poles
@@ -25,6 +24,7 @@ from calibration.targets.footage import read_footage
 from calibration.verdict import describe, judge
 from wildspeed.errors import CalibrationError, MediaError
 from wildspeed.files import replacing
+from wildspeed.suffixes import TABLE_SUFFIXES
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 import click
 
+from wildspeed.suffixes import TABLE_SUFFIXES
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILE = click.Path(path_type=Path, dir_okay=False)
-TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm"}
 
 
 def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
+import numpy as np
 
-from calibration.photos import PHOTO_SUFFIXES, Photo, read_photo
+from calibration.photos import Photo, read_photo
 from wildspeed.errors import MediaError
+from wildspeed.suffixes import STILL_SUFFIXES, VIDEO_SUFFIXES
+from wildspeed.videos import open_video, timed_frames, video_stream
 
 log = logging.getLogger(__name__)
 
-VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts"}
 VIDEO_STEP_S = 0.4
 MAX_PICTURES = 3000
 
@@ -59,7 +60,7 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
         if not path.exists():
             raise MediaError(f"{path} does not exist. Check the name and the folder.")
         if path.is_dir():
-            suffixes = PHOTO_SUFFIXES | VIDEO_SUFFIXES
+            suffixes = STILL_SUFFIXES | VIDEO_SUFFIXES
             yield from sorted(
                 file for file in path.rglob("[!.]*") if file.suffix.lower() in suffixes
             )
@@ -68,15 +69,18 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _video_photos(path: Path) -> Iterator[Photo]:
-    video = cv2.VideoCapture(str(path.resolve()))
-    if not video.isOpened():
-        raise MediaError(f"{path} cannot be read as a video.")
+    import av
+
     due_s = 0.0
     try:
-        while video.grab():
-            time_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            if time_s >= due_s and (frame := video.retrieve()[1]) is not None:
-                due_s = time_s + VIDEO_STEP_S - 1e-3
-                yield Photo(f"{path} at {time_s:.1f} s", cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
-    finally:
-        video.release()
+        with open_video(path) as container:
+            if (stream := video_stream(container)) is None:
+                raise MediaError(f"{path} holds no video that can be decoded.")
+            stream.thread_type = "AUTO"
+            for time_s, frame in timed_frames(container, stream):
+                if frame and time_s >= due_s:
+                    due_s = time_s + VIDEO_STEP_S - 1e-3
+                    pixels = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+                    yield Photo(f"{path} at {time_s:.1f} s", np.ascontiguousarray(pixels))
+    except av.FFmpegError as error:
+        raise MediaError(f"{path} cannot be read as a video: {error.strerror}.") from error

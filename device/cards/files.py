@@ -14,14 +14,14 @@ from device.cards.media import BadFileError, FileStatus, Header, Media, Problem
 from device.cards.names import natural_order
 from wildspeed.errors import MediaError
 from wildspeed.records.folder import MANIFEST_NAME
+from wildspeed.suffixes import STILL_SUFFIXES, VIDEO_SUFFIXES
 
 MAX_FILES = 2_000_000
 # Marks a folder of results.
 REPLAY_STATE = ".replay"
-VIDEO_SUFFIXES = frozenset({"avi", "mp4", "mov", "m4v", "mkv", "webm", "mts", "mpg", "asf", "wmv"})
-
-_UNSUPPORTED_SUFFIXES = frozenset({"heic", "dng", "cr2", "cr3", "nef", "arw", "tls", "gif"})
-_CARD_SUFFIXES = stills.STILL_SUFFIXES | VIDEO_SUFFIXES | _UNSUPPORTED_SUFFIXES | {"xmp"}
+_READABLE_SUFFIXES = STILL_SUFFIXES | VIDEO_SUFFIXES
+_UNSUPPORTED_SUFFIXES = frozenset({".heic", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".tls", ".gif"})
+_CARD_SUFFIXES = _READABLE_SUFFIXES | _UNSUPPORTED_SUFFIXES | {".xmp"}
 _SYSTEM_NAMES = re.compile(
     r"(^|/)(\.|(\$recycle\.bin|system volume information|__macosx|@eadir|thumbs\.db)(/|$))",
     re.IGNORECASE,
@@ -125,7 +125,7 @@ def sidecar_keywords(root: Path, files: Sequence[Media]) -> dict[str, tuple[str,
     return {
         media.file[:-4].casefold(): xmp_keywords(media.path(root).read_bytes())
         for media in files
-        if media.suffix == "xmp"
+        if media.suffix == ".xmp"
         and 0 < media.size_bytes < _MAX_SIDECAR_BYTES
         and not _SYSTEM_NAMES.search(media.file)
     }
@@ -141,7 +141,7 @@ def _read_header(root: Path, media: Media) -> Header:
         raise BadFileError(FileStatus.UNREADABLE, "this folder cannot be opened")
     if media.suffix in _UNSUPPORTED_SUFFIXES:
         raise BadFileError(FileStatus.UNSUPPORTED, "convert it to JPEG or MP4")
-    if media.suffix not in stills.STILL_SUFFIXES | VIDEO_SUFFIXES:
+    if media.suffix not in _READABLE_SUFFIXES:
         raise BadFileError(FileStatus.NOT_MEDIA, "")
     if not path.stat().st_size:
         raise BadFileError(FileStatus.EMPTY, "it has no content")

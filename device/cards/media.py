@@ -115,7 +115,7 @@ class Media(Struct, frozen=True):
 
     @property
     def suffix(self) -> str:
-        return self.file.rpartition(".")[2].lower()
+        return "".join(self.file.rpartition(".")[1:]).lower()
 
     def numbering(self) -> tuple[str, int | None]:
         """`IMG_0042` is number 42 of the series `img_`."""

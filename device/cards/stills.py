@@ -26,7 +26,6 @@ from device.tracking import WORKING_WIDTH_PX
 from wildspeed.arrays import Image
 from wildspeed.videos import MAX_PIXELS
 
-STILL_SUFFIXES = frozenset({"jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "bmp", "webp"})
 MAX_STILL_BYTES = 200_000_000
 
 _Tag = ExifTags.Base

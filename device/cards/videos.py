@@ -20,22 +20,20 @@ from device.cards.media import (
 )
 from device.cards.pixels import fingerprint, is_colourless, reduce, upright, upright_size
 from wildspeed.arrays import Image
-from wildspeed.units import DAY_S
-from wildspeed.videos import open_video
+from wildspeed.videos import mean_rate_hz, open_video, timed_frames, video_stream
 
 _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
 _PLAUSIBLE_YEARS = range(1971, 2200)
-_ASSUMED_RATE_HZ = 25.0
-_LONGEST_FRAME_S = DAY_S
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         with open_video(path) as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
+            if (stream := video_stream(container)) is None:
                 raise BadFileError(FileStatus.CORRUPT, "it holds no video that can be decoded")
-            yield container, container.streams.video[0]
+            stream.thread_count = 1
+            yield container, stream
     except av.FFmpegError as error:
         raise BadFileError(FileStatus.CORRUPT, error.strerror or "it cannot be decoded") from error
 
@@ -45,7 +43,6 @@ def read_header(path: Path) -> Header:
         mark = fingerprint(raw, 0)
     with _opened(path) as (container, stream):
         check_size(stream.width, stream.height)
-        stream.thread_count = 1
         first = next(container.decode(stream), None)
         if first is None:
             raise BadFileError(FileStatus.TRUNCATED, "it has no frames")
@@ -66,38 +63,18 @@ def read_header(path: Path) -> Header:
 def read_greys(path: Path, header: Header) -> Iterator[tuple[int, float, Image]]:
     """Each frame's index, seconds from the first, and pixels. Damage is raised after the rest."""
     assert header.video is not None
-    step_s = 1 / header.video.rate_hz
-    first_s, time_s, damaged = None, -step_s, False
+    time_s, damaged = 0.0, False
     with _opened(path) as (container, stream):
-        stream.thread_count = 1
-        index = 0
-        for packet in container.demux(stream):
-            try:
-                frames = packet.decode()
-            except av.InvalidDataError:
-                damaged, frames = True, []
-                index += 1
-            for frame in frames:
-                stated_s = _stated_time_s(frame, container)
-                first_s = stated_s if first_s is None else first_s
-                gap_s = 0.0 if stated_s is None or first_s is None else stated_s - first_s - time_s
-                time_s += gap_s if 0 < gap_s < _LONGEST_FRAME_S else step_s
-                if frame.is_corrupt:
-                    damaged = True
-                else:
-                    yield index, time_s, upright(_grey(frame), header.orientation)
-                index += 1
-    if time_s + max(1.0, 2 * step_s) < header.video.duration_s:
+        for index, (time_s, frame) in enumerate(timed_frames(container, stream)):
+            if frame is None:
+                damaged = True
+            else:
+                yield index, time_s, upright(_grey(frame), header.orientation)
+    if time_s + max(1.0, 2 / header.video.rate_hz) < header.video.duration_s:
         cause = f"only the first {time_s:.1f} s of {header.video.duration_s:.1f} s could be used"
         raise BadFileError(FileStatus.TRUNCATED, cause)
     if damaged:
         raise BadFileError(FileStatus.CORRUPT, "some frames are damaged, and the rest were used")
-
-
-def _stated_time_s(frame: av.VideoFrame, container: InputContainer) -> float | None:
-    # AVI stores no presentation times, and those guessed for reordered frames are out of order.
-    ticks = frame.dts if container.format.name == "avi" else frame.pts
-    return None if ticks is None or frame.time_base is None else float(ticks * frame.time_base)
 
 
 def _grey(frame: av.VideoFrame) -> Image:
@@ -113,7 +90,7 @@ def _grey(frame: av.VideoFrame) -> Image:
 
 
 def _video(container: InputContainer, stream: av.VideoStream) -> Video:
-    rate_hz = float(stream.average_rate or stream.guessed_rate or _ASSUMED_RATE_HZ)
+    rate_hz = mean_rate_hz(stream)
     duration_s = _duration_s(stream) or (container.duration or 0) / av.time_base
     if container.format.name == "avi" and stream.frames and stream.time_base:
         # The decoder scales a cut file's duration down, but its header still counts every frame.

@@ -18,8 +18,6 @@ from wildspeed.records.clock import date_from_unix
 from wildspeed.tables import Table, read_table
 from wildspeed.zones import parse_zone
 
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx"})
-
 _COLUMNS = {
     "folder": ("path", "directory", "card"),
     "deployment": ("deployment_id", "deployment_name", "name"),

@@ -15,7 +15,7 @@ from device.cards.media import FileStatus
 from device.replay.chunks import Chunk
 from device.replay.listing import MEDIA_COLUMNS, MediaList, write_table
 from device.replay.output import Output, open_output
-from device.replay.plans import TABLE_SUFFIXES, Plan, read_survey_table
+from device.replay.plans import Plan, read_survey_table
 from device.replay.preparing import Prepared, prepare, read_verdicts
 from device.replay.progress import Progress, showing_progress
 from device.replay.report import FEWEST_SPEEDS, render_report
@@ -28,6 +28,7 @@ from wildspeed.files import write_whole
 from wildspeed.records import Passage, stable_id
 from wildspeed.records.unit_file import UnitFile, read_unit_file
 from wildspeed.records.views import PASSAGE_COLUMNS, POSITION_COLUMNS, passage_row, position_rows
+from wildspeed.suffixes import TABLE_SUFFIXES
 
 logger = logging.getLogger(__name__)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from wildspeed.errors import TableError
+from wildspeed.suffixes import WORKBOOK_SUFFIXES
 
 MAX_TABLE_BYTES = 1_000_000_000
 SEPARATORS = ",;\t|"
@@ -31,7 +32,7 @@ def candidate_sheets(path: Path) -> list[Sheet]:
     if path.is_dir():
         raise TableError(f"{path} is a folder. Give a CSV or xlsx file.")
     _check_size(path, path.stat().st_size)
-    if path.suffix.lower() in {".xlsx", ".xlsm"}:
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return _worksheets(path)
     content = path.read_bytes()
     return [Sheet(partial(_text_rows, path, content, mark), separator=mark) for mark in SEPARATORS]

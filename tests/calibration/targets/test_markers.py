@@ -15,6 +15,7 @@ from calibration.targets.markers import fit_walk, follow_walk
 from calibration.targets.printing import print_sheet
 from tests.calibration import rendering
 from tests.calibration.scenes import Scene
+from tests.device.cards.making import picture, write_video
 from wildspeed.errors import CalibrationError, MediaError
 
 SLOPE = Scene((1280, 720), 66, 0.7, -3, roll_deg=-5, k1=-0.1, slope_deg=10, uphill_deg=-60)
@@ -68,6 +69,22 @@ def test_a_video_uses_only_the_places_where_the_pole_rested(tmp_path):
     assert find_sheet(walk.view.grey) is None
     calibration = fit_walk(walk, lens_from_hfov(FLAT.size_px, 45)).calibration
     assert FLAT.distance_errors(calibration, far_m=7).max() < 0.02
+
+
+@pytest.mark.parametrize("turn", [0, 90, 270])
+def test_a_video_is_sampled_upright_at_its_own_times(tmp_path, turn):
+    write_video(tmp_path / "walk.mkv", [0, 0.1, 0.2, 0.9, 1, 1.3], turn=turn)
+    photos = [shot.photo for shot in read_footage([tmp_path])]
+    assert [photo.name[-5:] for photo in photos] == ["0.0 s", "0.9 s", "1.3 s"]
+    assert np.abs(photos[0].pixels - np.rot90(picture(-0.8) * 1.0, turn // 90)).mean() < 4
+
+
+def test_a_playlist_named_as_a_video_opens_no_other_file(tmp_path, caplog):
+    write_video(tmp_path / "other.mp4", [0, 0.1])
+    (tmp_path / "walk.avi").write_text("ffconcat version 1.0\nfile other.mp4\n")
+    with pytest.raises(MediaError, match="no readable photo"):
+        list(read_footage([tmp_path / "walk.avi"]))
+    assert "walk.avi cannot be read as a video" in caplog.text
 
 
 def test_a_lens_from_the_board():

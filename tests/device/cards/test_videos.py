@@ -39,6 +39,12 @@ def test_a_videos_stamp_is_the_cameras_wall_clock(tmp_path):
     assert not card.notices
 
 
+def test_notes_that_are_not_text_do_not_stop_a_video(tmp_path):
+    path = write_video(tmp_path / "a.avi", STEADY_S[:3])
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"\xff\xfe\x80\x81"))
+    assert len(list(open_card(path).frames())) == 3
+
+
 def test_a_turned_video_is_upright(tmp_path):
     frame = next(open_card(write_video(tmp_path / "a.mp4", STEADY_S[:2], turn=90)).frames())
     assert frame.full_size_px == (240, 320)

@@ -10,8 +10,9 @@ from server.store.packing import unpack
 from server.store.tables import rejections, units
 from wildspeed.records import Health, iso_time
 from wildspeed.records.clock import date_from_unix
+from wildspeed.units import DAY_S, HOUR_S
 
-SILENT_S = 24 * 3600
+SILENT_S = DAY_S
 LOW_DISK_BYTES = 1_000_000_000
 HOT_C = 75.0
 LARGE_BACKLOG = 1000
@@ -58,7 +59,7 @@ def _silence(row: Row[Any]) -> list[str]:
         return []
     if row.last_seen_unix_s is None:
         return ["It has never connected."]
-    return [f"Nothing has come for {silent_s / 3600:,.0f} hours."]
+    return [f"Nothing has come for {silent_s / HOUR_S:,.0f} hours."]
 
 
 def _troubles(health: Health) -> list[str]:

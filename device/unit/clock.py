@@ -14,6 +14,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from wildspeed.records import Clock
+from wildspeed.records.clock import SENSOR
 
 BOOT_ID_FILE = Path("/proc/sys/kernel/random/boot_id")
 TIMESYNCD_FOLDER = Path("/run/systemd/timesync")
@@ -35,7 +36,7 @@ class BootClock:
         """The clock of a record made this long after boot."""
         offset = self.date(time_s).utcoffset()
         return Clock(
-            source="sensor",
+            source=SENSOR,
             zero_unix_s=self.zero_unix_s,
             utc_offset_s=round(offset.total_seconds()) if offset else 0,
             trusted=self.trusted,

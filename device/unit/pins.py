@@ -8,13 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 from wildspeed.errors import WildspeedError
+from wildspeed.units import DAY_S
 
 # The sensor gets its power at boot, and gives false pulses for a minute.
 WARM_UP_S = 60.0
 # After a pulse, common sensors see nothing for up to 3 s.
 BLIND_S = 4.0
 STUCK_S = 600.0
-SILENT_S = 3 * 86_400.0
+SILENT_S = 3 * DAY_S
 CHATTER_ALARMS = 20
 CHATTER_S = 300.0
 

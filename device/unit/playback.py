@@ -25,7 +25,7 @@ from device.unit.recent import RecentFrames
 from device.unit.settings import Settings
 from device.unit.storage import Storage, readable_records, segment_name
 from wildspeed.errors import MediaError
-from wildspeed.records import Effort, Exclusion, Passage, Thumbnail, stable_id
+from wildspeed.records import Effort, Exclusion, Footage, Passage, Thumbnail, stable_id
 from wildspeed.records.folder import RecordFolder, is_record_folder
 from wildspeed.zones import parse_zone
 
@@ -77,8 +77,7 @@ class Playback:
         if source.is_dir():
             found = _track_chunks(prepared, deployment)
         else:
-            # A video is a single chunk, and may be too long to wait for.
-            found = _track(card.frames(), deployment, calibration)
+            found = _track_video(prepared, deployment, calibration)
         count = _keep_run(found, prepared, storage)
         _report_problems(card, source, is_fatal=source.is_file() and not count)
         return count
@@ -136,6 +135,16 @@ def _track(
         recent.add(frame)
         yield from ((passage, recent.thumbnail(passage)) for passage in pipeline.push(frame))
     yield from ((passage, recent.thumbnail(passage)) for passage in pipeline.finish())
+
+
+def _track_video(
+    prepared: Prepared, deployment: str, calibration: Calibration | None
+) -> Iterator[Found]:
+    """A video is a single chunk, and may be too long to wait for."""
+    (chunk,) = prepared.chunks
+    footage = Footage(keys=[prepared.key], run=stable_id(chunk.name))
+    for passage, thumbnail in _track(prepared.card.frames(), deployment, calibration):
+        yield replace(passage, footage=footage), thumbnail
 
 
 def _track_chunks(prepared: Prepared, deployment: str) -> Iterator[Found]:

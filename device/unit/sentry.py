@@ -13,6 +13,7 @@ from device.unit.guard import GuardedPipeline
 from device.unit.pins import Pir
 from device.unit.recent import RecentFrames
 from wildspeed.records import Clock, Passage, Timing
+from wildspeed.records.clock import SENSOR
 
 PRE_TRIGGER_S = 1.5
 QUIET_S = 2.0
@@ -52,7 +53,7 @@ class Sentry:
     ) -> None:
         self._pipeline, self._pir, self._size_px = pipeline, pir, size_px
         # Undated, so that no step of the wall clock can reach a track.
-        self._clock = Clock(source="sensor", trusted=False, boot_id=boot_id)
+        self._clock = Clock(source=SENSOR, trusted=False, boot_id=boot_id)
         self._save_picture, self._recent = save_picture, recent
         self._ring: deque[Shot] = deque()
         self._burst: _Burst | None = None

@@ -9,10 +9,11 @@ from device.tracking import Pipeline
 from device.unit.camera import Shot
 from device.unit.pins import Pir
 from wildspeed.records import Clock, Passage, Status
+from wildspeed.records.clock import SENSOR
 
 LEARN_S = 4.5
 REPORT_S = 2.0
-_CLOCK = Clock(source="sensor")
+_CLOCK = Clock(source=SENSOR)
 
 
 def walk_test(

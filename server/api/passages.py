@@ -14,7 +14,7 @@ from server.api.edits import describe_edit
 from server.errors import NotFoundError
 from server.evidence import Evidence
 from server.live.filters import Filters
-from server.live.listing import first_in_order, review_reasons
+from server.live.listing import first_in_order, is_current, review_reasons
 from server.live.mirror import View
 from server.store.albums import load_thumbnail, picture_path, with_pictures
 from server.store.deriving import current_passages
@@ -39,7 +39,9 @@ def list_passages(call: Call) -> object:
             call.backend.fitter.prompt(Filters())
     view = call.backend.mirror.view()
     chosen, reasons = filters.passages(view), _reasons(call, view)
-    numbers = np.flatnonzero(chosen & ~view.facts["reviewed"] if order == "review" else chosen)
+    if order == "review":
+        chosen &= is_current(view.facts) & ~view.facts["reviewed"]
+    numbers = np.flatnonzero(chosen)
     page = first_in_order(view.facts, numbers, order, reasons, offset + limit)[offset:].tolist()
     shown = dict(zip(page, current_passages(call.store, page), strict=True))
     return {"total": len(numbers), "passages": _rows(call, view, reasons, shown)}

@@ -9,13 +9,19 @@ import numpy as np
 from server.api.calls import Call, route
 from server.fleet import list_units
 from server.live import effort
-from server.live.filters import EPOCH, SECONDS_PER_DAY, Filters
+from server.live.filters import EPOCH, Filters
 from server.live.fitting import DEFAULT_TARGET_CV
-from server.live.listing import review_reasons
+from server.live.listing import is_current, review_reasons
 from server.live.mirror import View
 from server.live.places import Place
 from wildspeed.arrays import Bools
 from wildspeed.records import Status, iso_time
+from wildspeed.units import DAY_S
+
+_OWN_FIELDS = (
+    *("name", "site", "latitude_deg", "longitude_deg"),
+    *("baited", "on_trail", "calibration_id"),
+)
 
 
 def show_summary(call: Call) -> object:
@@ -35,13 +41,14 @@ def show_overview(call: Call) -> object:
     view = backend.mirror.view()
     chosen = filters.passages(view)
     lines = effort.timelines(filters.efforts(view))
+    visited = view.facts.counts("deployment", chosen & is_current(view.facts))
     truths = backend.simulation.species if backend.simulation else {}
     return {
         "change": view.version,
         "fresh": fresh,
         "totals": {
             **_totals(view, chosen),
-            "deployments": len(view.facts.counts("deployment", chosen).keys() | lines.keys()),
+            "deployments": len(visited.keys() | lines.keys()),
             "effort_days": sum(map(effort.days, lines.values())),
         },
         "choices": _choices(view),
@@ -57,7 +64,7 @@ def _totals(view: View, chosen: Bools) -> dict[str, Any]:
     statuses, reasons = view.facts.counts("status", chosen), review_reasons(view.facts)
     waiting = (reasons["unlabelled"] | reasons["doubtful"]) & ~view.facts["reviewed"]
     return {
-        "passages": np.count_nonzero(chosen),
+        "passages": np.count_nonzero(chosen & is_current(view.facts)),
         "with_speed": statuses.get(Status.OK, 0),
         "unlabelled": np.count_nonzero(reasons["unlabelled"] & chosen),
         "to_review": np.count_nonzero(waiting & chosen),
@@ -74,9 +81,9 @@ def _choices(view: View) -> dict[str, Any]:
     places = _shown_places(view)
     local_s = view.facts["local_s"]
     # A table's bare times of day fall on the first day of 1970.
-    dated_s = local_s[(local_s < 0) | (local_s >= SECONDS_PER_DAY)]
+    dated_s = local_s[(local_s < 0) | (local_s >= DAY_S)]
     ends_s = (dated_s.min(), dated_s.max()) if len(dated_s) else ()
-    first, last = [EPOCH + timedelta(days=s // SECONDS_PER_DAY) for s in ends_s] or (None, None)
+    first, last = [EPOCH + timedelta(days=s // DAY_S) for s in ends_s] or (None, None)
     return {
         "species": list(commonest.values()),
         "sites": sorted({place.site for place in places}),
@@ -96,7 +103,7 @@ def _shown_places(view: View) -> list[Place]:
 
 
 def deployment_rows(view: View) -> list[dict[str, Any]]:
-    passages = view.facts.counts("deployment")
+    passages = view.facts.counts("deployment", is_current(view.facts))
     speeds = view.facts.counts(
         "deployment", Filters(statuses=frozenset([Status.OK])).passages(view)
     )
@@ -104,18 +111,9 @@ def deployment_rows(view: View) -> list[dict[str, Any]]:
     rows = []
     for place in _shown_places(view):
         deployment, name = place.deployment, place.deployment.name
-        own = (
-            "name",
-            "site",
-            "latitude_deg",
-            "longitude_deg",
-            "baited",
-            "on_trail",
-            "calibration_id",
-        )
         rows.append(
             {
-                **{field: getattr(deployment, field) for field in own},
+                **{field: getattr(deployment, field) for field in _OWN_FIELDS},
                 "unit": place.unit,
                 "habitat": deployment.covariates.get("habitat"),
                 "clock_shift_s": place.clock_shift_s,

@@ -4,7 +4,6 @@ import hashlib
 import io
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,7 +13,9 @@ from sqlalchemy import Connection
 from server.folder import DataFolder
 from server.store import Store
 from server.store.albums import Album, picture_path, save_albums
+from server.store.deriving import derive_again, find_numbers, parts
 from server.store.packing import load_record
+from server.store.tables import passages
 from wildspeed.errors import MediaError
 from wildspeed.files import write_whole
 from wildspeed.videos import open_video
@@ -22,7 +23,6 @@ from wildspeed.videos import open_video
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 VIDEO_FRAME_SIDE_PX = 1280
 JPEG_QUALITY = 80
-ALBUMS_AT_ONCE = 500
 
 Names = dict[tuple[str, int], str]  # of pictures, by file and frame
 
@@ -56,9 +56,15 @@ def import_pictures(
     named = (_named(album, names) for album in albums)
     pictured = (replace(album, stills=[s for s in album.stills if s.picture]) for album in named)
     filled = (album for album in pictured if album.stills)
-    while part := list(islice(filled, ALBUMS_AT_ONCE)):
+    for part in parts(filled):
         with store.writing() as transaction:
             save_albums(transaction, part)
+            # Positions that were placed by hand can take their times from these frames.
+            edited = (
+                passages.c.id.in_([album.id for album in part]),
+                passages.c.current.is_not(None),
+            )
+            derive_again(transaction, find_numbers(transaction.connection, *edited))
     return len(names)
 
 

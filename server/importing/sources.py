@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -13,10 +13,16 @@ import msgspec
 from server.folder import DataFolder
 from server.importing.catalogue import Catalogue
 from server.importing.pictures import import_pictures
+from server.importing.retracked import find_retracked
 from server.importing.stills import make_album
-from server.importing.superseding import Census, earlier_import, supersede, supersede_retracked
+from server.importing.superseding import (
+    Census,
+    count_superseded,
+    dropped_from,
+    earlier_import,
+    supersede,
+)
 from server.store import Store, open_store
-from server.store.deriving import count_passages
 from server.store.intake import put_records
 from wildspeed.errors import RecordError
 from wildspeed.exchange import is_camtrap_dp, read_camtrap_dp
@@ -65,8 +71,9 @@ def _import_card(
     empty = catalogue.empty_bursts(card.records([])) if options.empty_bursts else []
     folder = _folder_for(card.path, data, simulated=card.manifest.simulated)
     with open_store(folder) as store:
+        stale = find_retracked(store, card)
         records = chain(card.records(problems), empty)
-        yield from _import_records(store, card.path, records, problems, again=card.records([]))
+        yield from _import_records(store, card.path, records, problems, stale)
         if options.pictures:
             records = chain(card.records([]), empty)
             albums = (make_album(each, catalogue) for each in records if isinstance(each, Passage))
@@ -79,18 +86,17 @@ def _import_records(
     path: Path,
     records: Iterable[Record],
     problems: list[str],
-    again: Iterable[Record] = (),
+    stale: Sequence[int] = (),
 ) -> Iterator[str]:
-    """`again` gives the records once more, where they can have tracks."""
+    """`stale` numbers the stored passages that these records are known to replace."""
     census, source = Census(), stable_id(path.resolve())
-    earlier, before = earlier_import(store, source), count_passages(store)
+    earlier, before = earlier_import(store, source), store.change()
     added = put_records(store, census.count(records), source)
     yield f"Passages imported from {path}: {len(census.passage_ids):,}. New: {added:,}."
     # A damaged record is not a withdrawn one.
-    if problems:
-        return
-    dropped = supersede(store, source, earlier, census)
-    if dropped := dropped + supersede_retracked(store, census, again, before):
+    if not problems:
+        supersede(store, [*stale, *dropped_from(store, source, earlier, census)])
+    if dropped := count_superseded(store, before):
         yield f"No longer there, so marked as superseded: {dropped:,}."
 
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from server.live.filters import SECONDS_PER_DAY
 from wildspeed.records import Effort
+from wildspeed.units import DAY_S
 
 
 @dataclass
@@ -32,7 +32,7 @@ def timelines(efforts: Iterable[Effort]) -> dict[str, list[Stretch]]:
 
 
 def days(stretches: Iterable[Stretch]) -> float:
-    return sum(stretch.duration_s for stretch in stretches) / SECONDS_PER_DAY
+    return sum(stretch.duration_s for stretch in stretches) / DAY_S
 
 
 def _is_dated(effort: Effort) -> bool:

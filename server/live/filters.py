@@ -12,8 +12,8 @@ from server.live.mirror import View
 from wildspeed.arrays import Bools
 from wildspeed.errors import WildspeedError
 from wildspeed.records import Effort
+from wildspeed.units import DAY_S
 
-SECONDS_PER_DAY = 86_400
 EPOCH = date(1970, 1, 1)
 
 
@@ -39,7 +39,7 @@ class Filters:
             deployments=given("deployment"),
             statuses=given("status"),
             start_local_s=max(map(_midnight_s, given("from")), default=-math.inf),
-            end_local_s=min(map(_midnight_s, given("to")), default=math.inf) + SECONDS_PER_DAY,
+            end_local_s=min(map(_midnight_s, given("to")), default=math.inf) + DAY_S,
         )
 
     @property

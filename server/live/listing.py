@@ -15,6 +15,11 @@ USUAL_SPEEDS_M_S = (0.02, 5.0)
 ORDERS = ("newest", "time", "fastest", "slowest", "review")
 
 
+def is_current(facts: Snapshot) -> Bools:
+    """A superseded passage is kept and listed, but is no finding and needs no review."""
+    return facts.where("status", lambda status: status != Exclusion.SUPERSEDED)
+
+
 def review_reasons(facts: Snapshot, influential: Sequence[int] = ()) -> dict[str, Bools]:
     """Why each passage should be looked at, the most pressing reason first."""
     counted = facts.where("status", lambda status: status not in set(Exclusion))

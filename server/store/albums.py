@@ -12,6 +12,8 @@ from server.store.packing import pack, tag, unpack
 from server.store.tables import context, passages
 from wildspeed.records import Thumbnail, Timing, Track
 
+FrameName = tuple[str, int]
+
 
 class Still(Struct, frozen=True, array_like=True, gc=False):
     """A frame in or around a passage, whether or not the tracker found the animal in it."""
@@ -22,6 +24,11 @@ class Still(Struct, frozen=True, array_like=True, gc=False):
     burst: int
     # The name of its copy in the data folder.
     picture: str | None = None
+
+    @property
+    def name(self) -> FrameName:
+        """Without the folders, which depend on the path that was given to `replay`."""
+        return self.file.rpartition("/")[2], self.frame
 
 
 class Album(Struct, frozen=True, kw_only=True, tag="album"):

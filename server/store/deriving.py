@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -18,6 +19,8 @@ from server.store.tables import edit_targets, edits, facts, passages
 from wildspeed.records import Exclusion, Passage
 
 PASSAGES_AT_ONCE = 500
+
+Item = TypeVar("Item")
 
 _passage_edits: msgspec.json.Decoder[PassageEdit] = msgspec.json.Decoder(PassageEdit)
 
@@ -41,10 +44,10 @@ def derive(transaction: Transaction, originals: Sequence[Filed], edited: Collect
     changed, rows = [], []
     for filed in originals:
         own = own_edits.get(filed.passage.id, [])
-        passage = filed.passage
-        if filed.superseded:
+        passage = layers.passage(filed.passage, filed.deployment, own)
+        # Over the edits, or a review that had counted it would go on counting it.
+        if filed.superseded or (own and filed.passage.exclusion == Exclusion.SUPERSEDED):
             passage = replace(passage, exclusion=Exclusion.SUPERSEDED)
-        passage = layers.passage(passage, filed.deployment, own)
         packed = None if passage is filed.passage else pack(passage)
         if packed or filed.passage.id in edited:
             changed.append({"which": filed.number, "current": packed})
@@ -57,13 +60,20 @@ def derive(transaction: Transaction, originals: Sequence[Filed], edited: Collect
 
 
 def derive_again(transaction: Transaction, numbers: Sequence[int]) -> None:
-    for part in _parts(numbers):
+    for part in parts(numbers):
         rows = transaction.connection.execute(select(passages).where(passages.c.number.in_(part)))
         originals = [
             Filed(row.number, unpack(row.original, Passage), row.deployment, row.superseded)
             for row in rows
         ]
         derive(transaction, originals, {filed.passage.id for filed in originals})
+
+
+def mark_superseded(transaction: Transaction, numbers: Sequence[int]) -> None:
+    for part in parts(numbers):
+        mark = update(passages).where(passages.c.number.in_(part)).values(superseded=True)
+        transaction.connection.execute(mark)
+        derive_again(transaction, part)
 
 
 def find_numbers(connection: Connection, *conditions: ColumnElement[bool]) -> Sequence[int]:
@@ -91,16 +101,16 @@ def original_passages(store: Store, numbers: Iterable[int]) -> Iterator[Passage]
 
 def _read(store: Store, numbers: Iterable[int], form: ColumnElement[bytes]) -> Iterator[Passage]:
     """In the order given. No connection is held between parts, however slow the caller."""
-    for part in _parts(numbers):
+    for part in parts(map(int, numbers)):
         with store.reading() as connection:
             query = select(passages.c.number, form).where(passages.c.number.in_(part))
             packed = dict(connection.execute(query).all())
         yield from (unpack(packed[number], Passage) for number in part)
 
 
-def _parts(numbers: Iterable[int]) -> Iterator[list[int]]:
-    remaining = map(int, numbers)
-    while part := list(islice(remaining, PASSAGES_AT_ONCE)):
+def parts(items: Iterable[Item], size: int = PASSAGES_AT_ONCE) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while part := list(islice(remaining, size)):
         yield part
 
 

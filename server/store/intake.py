@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count
 from typing import Any
 
 from msgspec.structs import asdict, replace
 from sqlalchemy import select
 
 from server.store.database import Store, Transaction
-from server.store.deriving import Filed, derive, next_number
+from server.store.deriving import Filed, derive, next_number, parts
 from server.store.filing import Filing, file_claims
 from server.store.measuring import Measurer
 from server.store.packing import pack, tag, unpack
+from server.store.succession import Stored, succeed
 from server.store.tables import context, passages
 from server.store.units import note_health
 from wildspeed.records import (
@@ -58,8 +59,8 @@ class Entry:
 
 def put_records(store: Store, records: Iterable[Record], source: str | None = None) -> int:
     """Import, in short transactions that leave room for the units' own. Counts the new passages."""
-    remaining, added = iter(records), 0
-    while part := list(islice(remaining, RECORDS_AT_ONCE)):
+    added = 0
+    for part in parts(records, RECORDS_AT_ONCE):
         with store.writing() as transaction:
             added -= next_number(transaction.connection)
             take_in(transaction, [Arrival(record, None, source) for record in part])
@@ -125,9 +126,9 @@ def _take_passages(transaction: Transaction, entries: Sequence[Entry]) -> None:
     connection = transaction.connection
     query = select(passages).where(passages.c.id.in_({entry.key for entry in entries}))
     stored: dict[str, Row] = {row.id: row._asdict() for row in connection.execute(query)}
-    new_numbers = count(next_number(connection))
-    measurer = Measurer(connection)
-    rows, originals = [], []
+    first_new = next_number(connection)
+    new_numbers, measurer = count(first_new), Measurer(connection)
+    rows, originals, from_cards = [], [], []
     for arrival, row in _winners(entries, stored):
         passage, former = arrival.record, stored.get(row["id"], {})
         assert isinstance(passage, Passage)
@@ -137,8 +138,11 @@ def _take_passages(transaction: Transaction, entries: Sequence[Entry]) -> None:
             row = {**row, "original": pack(passage)}
         rows.append({**row, "number": number})
         originals.append(Filed(number, passage, row["deployment"]))
+        if passage.footage:
+            from_cards.append(Stored(number, passage, arrival.unit))
     transaction.upsert(passages, rows)
     derive(transaction, originals, {row["id"] for row in rows} & stored.keys())
+    succeed(transaction, from_cards, first_new)
 
 
 def _winners(entries: Sequence[Entry], stored: Mapping[str, Row]) -> list[tuple[Arrival, Row]]:

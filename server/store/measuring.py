@@ -8,8 +8,10 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from server.store.albums import Album
 from server.store.edits import Recalibration, Split
 from server.store.packing import load_record, pack, unpack
+from server.store.retiming import retimed
 from wildspeed.errors import CalibrationError
 from wildspeed.records import (
     CalibrationRecord,
@@ -57,6 +59,9 @@ class Measurer:
         applied: Sequence[Recalibration],
         moves: Sequence[Split],
     ) -> Passage:
+        if placed:
+            album = load_record(self._connection, Album, passage.id)
+            placed = retimed(placed, passage.track, album)
         if (track := placed or passage.track) is None:
             return passage
         own_id = passage.calibration_id

@@ -5,6 +5,7 @@ from datetime import timedelta
 from msgspec import UNSET
 
 from server.store.edits import ClockCorrection, Details, Edit, Recalibration, Retrack, Review, Split
+from wildspeed.units import HOUR_S
 
 
 def summarise(edit: Edit) -> str:
@@ -19,7 +20,7 @@ def summarise(edit: Edit) -> str:
             times = "untrusted times" if edit.only_untrusted else "times"
             direction = "back" if edit.shift_s < 0 else "forward"
             shift = timedelta(seconds=round(abs(edit.shift_s)))
-            zone = "" if edit.utc_offset_s is None else f", at UTC{edit.utc_offset_s / 3600:+g}"
+            zone = "" if edit.utc_offset_s is None else f", at UTC{edit.utc_offset_s / HOUR_S:+g}"
             return f"Put the {times} of {edit.deployment} {direction} by {shift}{zone}"
         case Details():
             words = ", ".join(name.removesuffix("_deg").replace("_", " ") for name in edit.given())

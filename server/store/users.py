@@ -14,10 +14,11 @@ from server.errors import NotFoundError
 from server.store.database import Store
 from server.store.tables import logins, users
 from wildspeed.errors import WildspeedError
+from wildspeed.units import DAY_S
 
 EDITOR = "editor"
 MIN_PASSWORD_LENGTH = 10
-LOGIN_LIFE_S = 30 * 86_400
+LOGIN_LIFE_S = 30 * DAY_S
 
 # HTTP Basic credentials cannot carry a colon in the name.
 _NAME = re.compile(r"[^\x00-\x1f:]{1,100}")

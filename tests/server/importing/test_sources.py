@@ -14,7 +14,7 @@ from tests.server.answers import edit, get, sqlite_only, table
 from tests.server.samples import CAMERA, CLOCK, SIZE_PX, place, row, walk, watch
 from wildspeed.errors import RecordError, TableError
 from wildspeed.estimates import ESTIMATE_COLUMNS, estimate
-from wildspeed.records import Clock, Thumbnail, iso_time
+from wildspeed.records import Clock, Footage, Thumbnail, iso_time
 from wildspeed.records.folder import RecordFolder
 from wildspeed.tables import write_csv
 
@@ -184,6 +184,19 @@ def test_an_animal_that_the_tracker_missed_is_measured_by_hand(api, bring, card)
     passage = get(api, f"passages/{missed}")
     assert (passage["status"], passage["speed_m_s"]) == ("ok", pytest.approx(0.6, rel=0.02))
     assert passage["speed_se_m_s"] >= 0.2 * 0.6
+
+    # A later replay times the photos otherwise, and a still later one finds the animal itself.
+    list_media(card, *((f"{n + 3}.jpg", 60 + n / 4, 1, None) for n in range(5)))
+    bring(card.path, empty_bursts=True)
+    assert get(api, f"passages/{missed}")["speed_m_s"] == pytest.approx(1.2, rel=0.02)
+    found = walk("found", frames=2, start_s=60, species=None, footage=Footage(keys=["k"], run="r"))
+    card.write("more", [replace(found, track=replace(found.track, files=["4.jpg", "5.jpg"]))])
+    bring(card.path)
+    counted = table(api, "passages", status="ok")
+    assert {each["passage_id"]: each["species"] for each in counted} == {
+        "seen": "fox",
+        "found": "fox",
+    }
 
 
 @sqlite_only

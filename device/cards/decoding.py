@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, islice, repeat, takewhile
 from pathlib import Path
 
-from device.cards import stills
 from device.cards.ahead import map_ahead
 from device.cards.media import BadFileError, Problem, Shot
+from device.cards.still_pixels import read_grey
 from device.frames import Frame
 from wildspeed.arrays import Image
 
@@ -42,7 +42,7 @@ def _read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
 
 def _still(root: Path, shot: Shot, problems: dict[str, Problem]) -> Frame | None:
     try:
-        return _frame(shot, stills.read_grey(shot.media.path(root), shot.header), 0, 0.0)
+        return _frame(shot, read_grey(shot.media.path(root), shot.header), 0, 0.0)
     except (BadFileError, OSError) as error:
         problems[shot.media.file] = Problem.of(error)
         return None

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from device.cards import stills
 from device.cards.keywords import xmp_keywords
 from device.cards.media import BadFileError, FileStatus, Header, Media, Problem
 from device.cards.names import natural_order
+from device.cards.still_pixels import looks_infrared
 from wildspeed.errors import MediaError
 from wildspeed.records.folder import MANIFEST_NAME
 from wildspeed.suffixes import STILL_SUFFIXES, VIDEO_SUFFIXES
@@ -109,14 +109,12 @@ def _listed(entry: os.DirEntry[str], name: str) -> Media:
 def read_headers(root: Path, batch: Sequence[Media]) -> list[Header | Problem]:
     results: list[Header | Problem] = []
     previous: Header | None = None
-    # Pillow warns of oddities in metadata that real cameras write in every file.
-    with warnings.catch_warnings(action="ignore"):
-        for media in batch:
-            try:
-                previous = _with_light(_read_header(root, media), previous, media.path(root))
-                results.append(previous)
-            except (BadFileError, OSError) as error:
-                results.append(Problem.of(error))
+    for media in batch:
+        try:
+            previous = _with_light(_read_header(root, media), previous, media.path(root))
+            results.append(previous)
+        except (BadFileError, OSError) as error:
+            results.append(Problem.of(error))
     return results
 
 
@@ -164,4 +162,4 @@ def _with_light(header: Header, previous: Header | None, path: Path) -> Header:
         now_s, before_s = header.stamp_s, previous.stamp_s
         if now_s is not None and before_s is not None and abs(now_s - before_s) <= _SAME_LIGHT_S:
             return replace(header, infrared=previous.infrared)
-    return replace(header, infrared=stills.looks_infrared(path))
+    return replace(header, infrared=looks_infrared(path))

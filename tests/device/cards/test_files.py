@@ -77,6 +77,13 @@ def test_names_that_are_not_text_are_read(tmp_path):
     assert [frame.file for frame in open_card(tmp_path).frames()] == ["h\\xe9risson.jpg"]
 
 
+def test_ground_as_grey_as_lost_data_is_not_damage(tmp_path):
+    rgb = picture()
+    rgb[100:] = 128
+    write_still(tmp_path / "drawn.jpg", NOON, rgb)
+    assert statuses(open_card(tmp_path)) == {}
+
+
 def test_broken_files_are_listed_and_the_rest_is_read(tmp_path):
     whole = write_still(tmp_path / "good.jpg", NOON, picture()).read_bytes()
     half, size_at = len(whole) // 2, whole.index(b"\xff\xc0") + 5

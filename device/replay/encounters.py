@@ -1,7 +1,7 @@
 """From a chunk's passages to its records: one encounter per animal, and what to leave out."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as replace_field
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from device.cards.deployments import Span
 from device.cards.labels import exclusion_for
 from device.cards.media import Shot
-from wildspeed.records import Exclusion, Passage, Record, Status, Thumbnail
+from wildspeed.records import Exclusion, Footage, Passage, Record, Status, Thumbnail, stable_id
 
 _ROUNDING_S = 0.002
 
@@ -63,6 +63,17 @@ def _best_view(views: list[list[Encounter]]) -> Iterator[Encounter]:
         if passage.label is None and others:
             passage = replace(passage, label=label, exclusion=passage.exclusion or exclusion)
         yield replace_field(encounter, passage=passage)
+
+
+def with_footage(encounters: Sequence[Encounter], shots: Iterable[Shot]) -> Iterator[Encounter]:
+    """A trigger's video is named with its stills, since another run may prefer either."""
+    run = stable_id(*(encounter.passage.id for encounter in encounters))
+    videos = [shot for shot in shots if shot.header.video]
+    for encounter in encounters:
+        bursts = {shot.burst for shot in encounter.shots}
+        own = [*encounter.shots, *(video for video in videos if video.burst in bursts)]
+        footage = Footage(keys=sorted({shot.key for shot in own}), run=run)
+        yield replace_field(encounter, passage=replace(encounter.passage, footage=footage))
 
 
 def finished(encounter: Encounter, prefix: str, excluded: Sequence[Span]) -> Iterator[Record]:

@@ -22,7 +22,7 @@ from device.cards.media import Shot
 from device.cards.names import is_generic
 from device.replay.cameras import other_cameras
 from device.replay.chunks import Chunk, split_card
-from device.replay.encounters import finished
+from device.replay.encounters import finished, with_footage
 from device.replay.placed import placed_encounters
 from device.replay.plans import Plan
 from device.replay.saved import saved_folder, saved_records
@@ -77,7 +77,8 @@ def prepare(plan: Plan, mapper: Mapper, verdicts: Callable[[str], Verdicts]) -> 
     records.append(plan.record(name, calibration.id if calibration else None))
     records += card_effort(card, name, period)
     if plan.tracks:
-        for encounter in placed_encounters(plan.tracks, card, calibrations, name):
+        placed = list(placed_encounters(plan.tracks, card, calibrations, name))
+        for encounter in with_footage(placed, []):
             records += finished(encounter, prefix, period.excluded())
     chunks = [] if plan.tracks else split_card(card, calibrations, prefix, name, period.excluded())
     return Prepared(name, prefix, card, next(card.shots()).key, records, chunks)

@@ -12,7 +12,7 @@ import msgspec
 from device.cards.decoding import decode
 from device.cards.media import FileStatus, Problem, split_visits
 from device.replay.chunks import Chunk, Part
-from device.replay.encounters import Encounter, finished, one_per_trigger
+from device.replay.encounters import Encounter, finished, one_per_trigger, with_footage
 from device.replay.past import LEAST_GAP_S, first_frames
 from device.replay.pictures import RecentFrames
 from device.tracking import Pipeline
@@ -39,7 +39,7 @@ def track_chunk(
     found = [_despite_faults(track, part, problems) for part in chunk.parts]
     records = [
         record
-        for encounter in one_per_trigger(found)
+        for encounter in with_footage(list(one_per_trigger(found)), chunk.shots)
         for record in finished(encounter, chunk.prefix, chunk.excluded)
     ]
     own_problems = {chunk.prefix + file: problems[file] for file in sorted(problems)}

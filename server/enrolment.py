@@ -1,8 +1,10 @@
 """Letting a unit in, and shutting it out."""
 
+import logging
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,8 @@ from wildspeed.errors import WildspeedError
 from wildspeed.files import write_whole
 from wildspeed.records.unit_file import UnitFile, UnitName
 from wildspeed.zones import parse_zone
+
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -55,11 +59,18 @@ def revoke(folder: DataFolder, store: Store, name: str) -> None:
 
 
 def write_unit_file(path: Path, settings: dict[str, Any]) -> None:
-    """A unit that is enrolled again keeps the other settings in its file."""
+    """A unit that is enrolled again keeps the other settings in its file.
+
+    Whatever was there is set aside, as it may hold the only copy of a password.
+    """
     former: dict[str, Any] = {}
-    if path.is_file():
+    if path.is_file() and path.stat().st_size:
         with suppress(tomllib.TOMLDecodeError, UnicodeDecodeError):
             former = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        names = (path.with_name(f"{path.name}.earlier-{number}") for number in count(1))
+        aside = next(name for name in names if not name.exists())
+        write_whole(aside, path.read_bytes(), private=True)
+        logger.warning("%s was already there, and is kept as %s.", path, aside.name)
     kept = former if former.get("name") == settings["name"] else {}
     kept.pop("ca_certificate", None)
     write_whole(path, unit_file_text(kept | settings).encode(), private=True)

@@ -7,6 +7,7 @@ set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
 venv=/opt/wildspeed
+settings=/etc/wildspeed
 role=${1:-}
 
 fail() {
@@ -22,6 +23,13 @@ add_user() {
 install_packages() {
     apt-get update
     apt-get install --yes --no-install-recommends python3-venv "$@"
+}
+
+# Running the first command again must not undo what has been changed here since.
+check_not_edited() {
+    if [ -n "$1" ] && [ "$2" -nt "$1" ] && ! cmp -s "$1" "$2"; then
+        fail "$2 is newer than $1, and differs. To keep it, give no files. To replace it, move it away."
+    fi
 }
 
 install_unit() {
@@ -49,8 +57,12 @@ install_unit() {
     usermod --append --groups video,gpio wildspeed
     install -d -o wildspeed -g wildspeed /var/lib/wildspeed
     # The unit file holds a password.
-    [ -z "${1:-}" ] || install -m 640 -g wildspeed "$1" /etc/wildspeed/unit.toml
-    [ -z "${2:-}" ] || install -m 644 "$2" /etc/wildspeed/calibration.json
+    [ -z "${1:-}" ] || install --backup=numbered -m 640 -g wildspeed "$1" "$settings/unit.toml"
+    [ -z "${2:-}" ] || install --backup=numbered -m 644 "$2" "$settings/calibration.json"
+
+    # The service's own watchdog cannot help if the kernel hangs. A Pi's allows 15 s at most.
+    install -d /etc/systemd/system.conf.d
+    printf '[Manager]\nRuntimeWatchdogSec=15\n' >/etc/systemd/system.conf.d/wildspeed.conf
 }
 
 install_server() {
@@ -66,7 +78,7 @@ install_wildspeed() {
     # /tmp can be in memory, of which a Zero 2 W has too little.
     TMPDIR=/var/tmp "$venv/bin/pip" install --no-cache-dir "$@" "$here/.."
     ln -sf "$venv/bin/wildspeed" /usr/local/bin/wildspeed
-    install -d /etc/wildspeed
+    install -d "$settings"
 }
 
 [ "$role" = unit ] || [ "$role" = server ] ||
@@ -75,6 +87,8 @@ shift
 for file in "$@"; do
     [ -f "$file" ] || fail "$file does not exist."
 done
+check_not_edited "${1:-}" "$settings/unit.toml"
+check_not_edited "${2:-}" "$settings/calibration.json"
 [ "$(id -u)" = 0 ] || fail "run this with sudo."
 
 umask 022

@@ -115,7 +115,11 @@ def enrol(name: str, data: Path, output: Path, broker: str | None, timezone: str
     folder = DataFolder.create(data)
     with open_store(folder) as store, enrolling(folder, store, name, broker, timezone) as settings:
         write_unit_file(output, settings)
-    click.echo(f"Enrolled {name}, to dial {settings['broker']}. Copy {output} to the unit.")
+    zone = settings.get("timezone", "UTC")
+    click.echo(
+        f"Enrolled {name}, to dial {settings['broker']}. Copy {output} to the unit. "
+        f"Its time zone is {zone}."
+    )
 
 
 @click.command("import")

@@ -152,3 +152,16 @@ def test_enrolling_never_locks_a_unit_out(run, tmp_path):
 )
 def test_bad_input_is_explained(run, arguments, words):
     assert words in run(*arguments.split(), "--data", "data", status=2)
+
+
+@pytest.mark.parametrize(("name", "data"), [("ash", "data"), ("oak", "other")])
+def test_enrolling_never_loses_the_file_that_was_there(run, tmp_path, name, data):
+    unit_file = tmp_path / "unit.toml"
+    run("enrol", "oak", "--data", "data", "-o", unit_file)
+    contents = [unit_file.read_bytes()]
+    run("enrol", name, "--data", data, "-o", unit_file)
+    contents.append(unit_file.read_bytes())
+    run("enrol", "elm", "--data", data, "-o", unit_file)
+    kept = sorted(tmp_path.glob("unit.toml.earlier-*"))
+    assert [path.read_bytes() for path in kept] == contents
+    assert {stat.S_IMODE(path.stat().st_mode) for path in kept} == {0o600}

@@ -1,4 +1,5 @@
 import configparser
+import os
 import shlex
 import subprocess
 import sys
@@ -56,3 +57,19 @@ def test_the_installer_refuses_bad_arguments_before_it_changes_anything(argument
     command = [ROOT / "systemd" / "install.sh", *arguments]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2 and message in result.stderr
+
+
+def test_the_installer_does_not_replace_settings_that_were_edited_on_the_unit(tmp_path):
+    script = (ROOT / "systemd" / "install.sh").read_text()
+    checks = script.partition('[ "$(id -u)"')[0].replace("/etc/wildspeed", str(tmp_path))
+    given, installed = tmp_path / "ridge.toml", tmp_path / "unit.toml"
+    given.write_text('name = "ridge"\n')
+    os.utime(given, (0, 0))
+
+    def check(settings):
+        installed.write_text(settings)
+        command = ["sh", "-c", checks, "install.sh", "unit", given]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert check('name = "ridge"\n').returncode == 0
+    assert "is newer" in check('name = "ridge"\nlamp_pin = 27\n').stderr

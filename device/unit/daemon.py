@@ -11,7 +11,7 @@ from functools import partial
 from calibration.model import Calibration
 from device.unit.camera import Camera
 from device.unit.clock import read_clock
-from device.unit.deployment import current_deployment, deployment_segments
+from device.unit.deployment import current_deployment, deployment_segments, is_misplaced
 from device.unit.feed import Feed
 from device.unit.health import Condition
 from device.unit.link import Link
@@ -42,7 +42,7 @@ LAST_WORDS_S = 3.0
 def run_unit(
     settings: Settings, calibration: Calibration | None, outbox: Outbox, link: Link | None
 ) -> None:
-    stopping = threading.Event()
+    state, stopping = outbox.path.parent, threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     with ExitStack() as parts:
@@ -55,7 +55,8 @@ def run_unit(
             pir = None if vision_only else parts.enter_context(closing(Pir(settings.pir_pin)))
             camera = Camera(settings)
             camera.open()
-            watch = Watch(deployment, calibration, camera.view, pir, scribe)
+            misplaced = calibration is not None and is_misplaced(calibration, settings, state)
+            watch = Watch(deployment, calibration, camera.view, pir, scribe, misplaced=misplaced)
             feed = Feed(camera, pir if settings.trigger == "asleep" else None).start()
             parts.callback(_stop_camera, feed, scribe, link)
             parts.callback(watch.finish)
@@ -64,7 +65,7 @@ def run_unit(
             # Only now, or a broken camera would send its calibration again at every restart.
             segments = deployment_segments(deployment, settings, calibration)
             scribe.submit(partial(scribe.logbook.add_segments, segments))
-            log.info("Watching with %s. Records go to %s.", camera.view.model, outbox.path.parent)
+            log.info("Watching with %s. Records go to %s.", camera.view.model, state)
             _run(feed, watch, link, stopping)
         except WildspeedError as error:
             # Nobody reads the journal in a forest.
@@ -84,7 +85,7 @@ def start_scribe(settings: Settings, outbox: Outbox) -> tuple[str, Scribe]:
     clock = partial(read_clock, parse_zone(settings.timezone), settings.battery_clock)
     scribe = Scribe(Logbook(storage, deployment, clock), pictures)
     # Months of records take a while to look through, and the camera need not wait.
-    scribe.submit(storage.recover)
+    scribe.submit(scribe.logbook.recover)
     return deployment, scribe
 
 

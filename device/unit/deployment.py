@@ -3,17 +3,21 @@
 import itertools
 import logging
 import math
+from pathlib import Path
 
 from calibration.model import Calibration
 from device.unit.settings import Settings
-from device.unit.storage import Storage
+from device.unit.storage import Storage, readable_records
 from wildspeed.records import Deployment, Record, deployment_id
+from wildspeed.records.folder import RecordFolder, is_record_folder
 
 log = logging.getLogger(__name__)
 
 # A smaller change of position is taken for a better GPS fix.
 MOVED_M = 50.0
 METRES_PER_DEGREE = 111_195.0
+MISPLACED = "The calibration is for where this unit stood before. Calibrate it here, with --photo."
+_DEPLOYMENTS = "deployments"
 
 
 def current_deployment(storage: Storage, settings: Settings) -> str:
@@ -25,6 +29,18 @@ def current_deployment(storage: Storage, settings: Settings) -> str:
     if name != first_name:
         log.info("The unit has moved, so its deployment is %s.", name)
     return name
+
+
+def is_misplaced(calibration: Calibration, settings: Settings, state: Path) -> bool:
+    """Whether it was used at another place. One with a picture of its view tells that itself."""
+    if calibration.document.reference_jpeg or not is_record_folder(state):
+        return False
+    return any(
+        _has_moved(earlier, settings)
+        for path in RecordFolder.open(state).segment_paths(_DEPLOYMENTS)
+        for earlier in readable_records(path)
+        if isinstance(earlier, Deployment) and earlier.calibration_id == calibration.id
+    )
 
 
 def deployment_segments(
@@ -54,7 +70,7 @@ def begin_deployment(storage: Storage, settings: Settings, calibration: Calibrat
 
 
 def _segment(name: str) -> str:
-    return f"deployments/{deployment_id(name)}"
+    return f"{_DEPLOYMENTS}/{deployment_id(name)}"
 
 
 def _has_moved(earlier: Record, now: Settings) -> bool:

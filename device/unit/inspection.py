@@ -10,13 +10,14 @@ from device.unit import checks
 from device.unit.camera import Camera, Shot
 from device.unit.checks import Finding, attempt
 from device.unit.clock import read_clock
+from device.unit.deployment import MISPLACED, is_misplaced
 from device.unit.feed import Feed
 from device.unit.jpeg import encode_picture
 from device.unit.pins import Pir
 from device.unit.settings import Settings
 from device.unit.view import View
 from device.unit.walk_test import walk_test
-from wildspeed.errors import MediaError, WildspeedError
+from wildspeed.errors import CalibrationError, MediaError, WildspeedError
 from wildspeed.files import write_whole
 from wildspeed.zones import parse_zone
 
@@ -70,7 +71,10 @@ class Inspection:
             )
 
     def _calibration(self) -> Calibration | None:
-        return load_calibration(self.calibration_file) if self.calibration_file else None
+        calibration = load_calibration(self.calibration_file) if self.calibration_file else None
+        if calibration and is_misplaced(calibration, self.settings, self.state):
+            raise CalibrationError(MISPLACED)
+        return calibration
 
 
 def _shots(feed: Feed) -> Iterator[Shot]:

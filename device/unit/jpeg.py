@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-import simplejpeg
 from PIL import ExifTags
 from PIL.Image import Exif
 
@@ -15,6 +14,9 @@ _EXIF_MARKER, _COMMENT_MARKER = b"\xff\xe1", b"\xff\xfe"
 
 def encode_picture(shot: Shot, view: View, date: datetime) -> bytes:
     """picamera2's own `save` hides write errors, and stamps the whole second of saving."""
+    # It comes with picamera2, and other computers need neither.
+    import simplejpeg
+
     assert shot.picture is not None
     width, height = view.picture_size_px
     luma = shot.picture[:height, :width]
@@ -22,13 +24,16 @@ def encode_picture(shot: Shot, view: View, date: datetime) -> bytes:
     # The camera's planes are JPEG's own, so nothing is converted. The lamp shows no colours.
     planes = (luma, None, None) if shot.infrared else (luma, u, v)
     jpeg: bytes = simplejpeg.encode_jpeg_yuv_planes(*planes, quality=JPEG_QUALITY, fastdct=True)
-    notes = _segment(_EXIF_MARKER, _exif(view, date))
-    notes += _segment(_COMMENT_MARKER, view.binding.to_comment())
-    return jpeg[:2] + notes + jpeg[2:]
+    return _with_segment(with_binding(jpeg, view), _EXIF_MARKER, _exif(view, date))
 
 
-def _segment(marker: bytes, content: bytes) -> bytes:
-    return marker + (len(content) + 2).to_bytes(2) + content
+def with_binding(jpeg: bytes, view: View) -> bytes:
+    """So that a calibration which is made on this picture is tied to the camera's settings."""
+    return _with_segment(jpeg, _COMMENT_MARKER, view.binding.to_comment())
+
+
+def _with_segment(jpeg: bytes, marker: bytes, content: bytes) -> bytes:
+    return jpeg[:2] + marker + (len(content) + 2).to_bytes(2) + content + jpeg[2:]
 
 
 def _exif(view: View, date: datetime) -> bytes:

@@ -34,6 +34,10 @@ class Logbook:
         self._disk_fault: str | None = None
         self._lost_passages = 0
 
+    def recover(self) -> None:
+        """What the disk will not let be queued now stays on the card for the next start."""
+        self._try_disk(self._storage.recover)
+
     def add_segments(self, segments: dict[str, list[Record]]) -> None:
         self._unsaved |= segments
         self._try_disk(self._save)
@@ -109,7 +113,7 @@ class Logbook:
         if self._all_dated or not self.clock.trusted:
             return
         folder = self._storage.folder
-        for path in folder.segment_path(f"{self._boot}/revisable/any").parent.glob("[!.]*.jsonl"):
+        for path in folder.segment_paths(f"{self._boot}/revisable"):
             records = readable_records(path)
             if (dated := list(map(self._dated, records))) != records:
                 self._storage.keep(segment_name(folder, path), dated)

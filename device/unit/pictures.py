@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from wildspeed.files import write_whole
@@ -59,8 +60,11 @@ class Pictures:
         for name in sorted(bursts, key=lambda name: name in precious):
             if self._room_bytes() >= wanted_bytes:
                 break
-            self._used_bytes = self._count_bytes() - _size_bytes(self._root / name)
-            shutil.rmtree(self._root / name)
+            # One damaged folder must not keep all those behind it.
+            with suppress(OSError):
+                left_bytes = self._count_bytes() - _size_bytes(self._root / name)
+                shutil.rmtree(self._root / name)
+                self._used_bytes = left_bytes
         return self._room_bytes() >= size_bytes
 
     def _room_bytes(self) -> float:

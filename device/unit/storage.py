@@ -6,7 +6,7 @@ segment it has queued, so whatever a crash leaves between the two is found at th
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,9 +52,8 @@ class Storage:
 
     def _version(self, path: Path) -> tuple[str, str]:
         status = path.stat()
-        return segment_name(
-            self.folder, path
-        ), f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+        return segment_name(self.folder, path), stamp
 
 
 def segment_name(folder: RecordFolder, path: Path) -> str:
@@ -70,21 +69,15 @@ def readable_records(path: Path) -> list[Record]:
     return records
 
 
-@contextmanager
-def sole_use(state: Path) -> Iterator[None]:
+def sole_use(state: Path) -> AbstractContextManager[object]:
     state.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(state / LOCK_NAME, blocking=False)
     try:
-        lock.acquire()
+        return FileLock(state / LOCK_NAME).acquire(blocking=False)
     except Timeout as error:
         raise WildspeedError(
             f"Another capture is using {state}. Stop it (on a unit: sudo systemctl stop "
             "wildspeed-unit), or give another --state."
         ) from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager

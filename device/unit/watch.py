@@ -3,11 +3,15 @@
 import logging
 from functools import partial
 
+from msgspec.structs import replace
+
 from calibration.model import Calibration
 from device.unit.camera import Shot
+from device.unit.deployment import MISPLACED
 from device.unit.exposure import ground_level
 from device.unit.guard import GuardedPipeline
 from device.unit.health import Condition
+from device.unit.jpeg import with_binding
 from device.unit.pins import Pir
 from device.unit.recent import RecentFrames
 from device.unit.scribe import Scribe
@@ -34,10 +38,14 @@ class Watch:
         view: View,
         pir: Pir | None,
         scribe: Scribe,
+        *,
+        misplaced: bool = False,
     ) -> None:
-        self._scribe, self._pir = scribe, pir
+        self._scribe, self._pir, self._view = scribe, pir, view
         self._calibration_fault = None
         try:
+            if misplaced:
+                raise CalibrationError(MISPLACED)
             if calibration:
                 view.check(calibration)
         except CalibrationError as error:
@@ -89,7 +97,8 @@ class Watch:
         if passages:
             self._note_effort()
         for passage in passages:
-            thumbnail = self._recent.thumbnail(passage)
+            if thumbnail := self._recent.thumbnail(passage):
+                thumbnail = replace(thumbnail, jpeg=with_binding(thumbnail.jpeg, self._view))
             self._scribe.submit(partial(self._scribe.logbook.add_passage, passage, thumbnail))
 
     def _extend_effort(self, time_s: float) -> None:

@@ -54,10 +54,13 @@ class RecordFolder:
         cls, path: Path, *, media_root: Path | None = None, simulated: bool = False
     ) -> "RecordFolder":
         """Make the folder, or take up an existing one with its records."""
-        if is_record_folder(path) and cls.open(path).manifest.simulated != simulated:
+        former = cls.open(path).manifest if is_record_folder(path) else None
+        if former and former.simulated != simulated:
             raise RecordError(f"{path} would mix simulated and real records. Use another folder.")
         manifest = Manifest(FORMAT_VERSION, str(media_root) if media_root else None, simulated)
-        write_whole(path / MANIFEST_NAME, msgspec.json.encode(manifest))
+        # A unit must be able to start on a full card.
+        if manifest != former:
+            write_whole(path / MANIFEST_NAME, msgspec.json.encode(manifest))
         return cls(path, manifest)
 
     @property
@@ -67,9 +70,9 @@ class RecordFolder:
     def segment_path(self, segment: str) -> Path:
         return self.path / "records" / f"{segment}.jsonl"
 
-    def segment_paths(self) -> list[Path]:
+    def segment_paths(self, under: str = "") -> list[Path]:
         # Hidden files are other systems' litter, such as macOS's resource forks.
-        return sorted((self.path / "records").rglob("[!.]*.jsonl"))
+        return sorted((self.path / "records" / under).rglob("[!.]*.jsonl"))
 
     def write(self, segment: str, records: Iterable[Record]) -> None:
         """Write or replace a segment. A record lives in one segment only."""

@@ -1,5 +1,6 @@
 """`capture` and `check` as whole processes, on an imitated Pi in real time."""
 
+import io
 import json
 import os
 import socket
@@ -12,13 +13,17 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from calibration.binding import Binding
 from calibration.model import save_calibration
+from device.unit.deployment import begin_deployment, is_misplaced
+from device.unit.settings import Settings
+from device.unit.storage import Storage, open_outbox
 from tests import documented
 from tests.device.unit.fake_pi import SITE, SPEED_M_S
 from tests.device.unit.samples import saved, unit_file
 from tests.services import DEADLINE_S, free_port, running, wait_for
 from wildspeed.records import Effort, Health, Passage, Thumbnail
-from wildspeed.records.folder import is_record_folder
+from wildspeed.records.folder import RecordFolder, is_record_folder
 
 pytestmark = pytest.mark.usefixtures("needs_picamera2")
 
@@ -74,7 +79,10 @@ def test_a_fox_is_measured_pictured_and_dated_later_with_no_server_in_reach(tmp_
     assert not guessed.clock.trusted and guessed.measurement == passage.measurement
     assert passage.measurement.speed_m_s == pytest.approx(SPEED_M_S, rel=0.1)
     assert effort.start_s < passage.start_s < passage.end_s < effort.end_s and effort.clock.trusted
-    assert records(tmp_path, Thumbnail)[0].passage_id == passage.id
+    (thumbnail,) = records(tmp_path, Thumbnail)
+    assert thumbnail.passage_id == passage.id
+    comment = Image.open(io.BytesIO(thumbnail.jpeg)).info["comment"]
+    assert Binding.from_comment(comment).crop_px == (0, 0, 4608, 2592)
     pictures = [tmp_path / "ridge-state" / name for name in passage.track.files if name]
     assert len(pictures) >= 3 and {Image.open(path).size for path in pictures} == {(1280, 720)}
     assert "numpy" in loaded and not loaded & HEAVY
@@ -121,3 +129,14 @@ def test_a_missing_camera_is_explained_to_the_user_and_to_the_server(tmp_path):
     with capturing(tmp_path, {"has_camera": False}) as (process, _):
         assert process.wait(DEADLINE_S) == 2 and "ribbon cable" in process.stderr.read()
     assert "ribbon cable" in records(tmp_path, Health)[0].faults[0]
+
+
+def test_a_moved_unit_does_not_measure_with_its_last_places_calibration(tmp_path):
+    state, calibration = tmp_path / "ridge-state", SITE.calibration()
+    with open_outbox(state) as outbox:
+        storage = Storage(RecordFolder.create(state), outbox, send_thumbnails=True)
+        begin_deployment(storage, Settings(name="ridge", site="oak"), calibration)
+    assert not is_misplaced(calibration, Settings(name="ridge", site="oak"), state)
+    with capturing(tmp_path, {}, site="ash"):
+        (health,) = wait_for(lambda: records(tmp_path, Health))
+    assert health.deployment == "ridge-2" and "where this unit stood before" in health.faults[0]

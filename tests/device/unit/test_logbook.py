@@ -1,8 +1,10 @@
 import errno
+import os
 import threading
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
+from unittest.mock import Mock
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,10 +15,13 @@ from device.unit import clock as clock_module
 from device.unit import logbook as logbook_module
 from device.unit.camera import Shot
 from device.unit.clock import BootClock, read_clock
+from device.unit.daemon import start_scribe
 from device.unit.health import Condition
 from device.unit.logbook import Logbook
+from device.unit.outbox import DiskError
 from device.unit.pictures import Pictures
 from device.unit.scribe import MAX_WAITING_PICTURES, Scribe
+from device.unit.settings import Settings
 from device.unit.view import View
 from device.unit.watch import Watch
 from tests.device.unit.fake_pi import SITE
@@ -165,3 +170,18 @@ def test_a_calibration_for_another_view_is_not_used_and_the_server_is_told(scrib
     Watch("ridge", SITE.calibration(), square, None, scribe).review(10, 0, None)
     scribe.close()
     assert "No speeds are measured" in saved(storage.folder.path, Health)[0].faults[0]
+
+
+def test_a_unit_starts_on_a_full_card(storage, monkeypatch):
+    storage.folder.write("saved but never queued", [passage(1)])
+
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", refuse)
+    monkeypatch.setattr(storage.outbox, "put", Mock(side_effect=DiskError("outbox", "it is full")))
+    _, scribe = start_scribe(Settings(name="ridge"), storage.outbox)
+    scribe.close()
+    # This would raise whatever had ended the scribe's work.
+    scribe.review(Condition(10))
+    storage.outbox.put.assert_called_once()

@@ -47,3 +47,12 @@ def test_a_filling_disk_costs_pictures_and_nothing_else(tmp_path, monkeypatch):
 
 def test_a_name_is_never_used_again_for_another_picture(tmp_path):
     assert Pictures(tmp_path, None, set).name(1, 5) != Pictures(tmp_path, None, set).name(1, 5)
+
+
+def test_a_folder_that_cannot_be_dropped_does_not_keep_those_behind_it(tmp_path, monkeypatch):
+    pictures = Pictures(tmp_path, None, set)
+    fill(pictures, [2])
+    (tmp_path / "pictures" / "00000001-abcdef").touch()
+    monkeypatch.setattr(module.shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    pictures.make_room()
+    assert bursts(tmp_path) == [1]

@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 from sqlalchemy import select
 
+from calibration.binding import Binding
 from server.api.calls import Call, route
 from server.errors import NotFoundError
 from server.store.intake import put_records
@@ -49,6 +50,8 @@ class Marked(Struct, kw_only=True, tag_field="method"):
     hfov_deg: float | None = None
     # Small JPEGs of the view, for the reference against which knocks are noticed.
     photos: Annotated[list[bytes], Meta(max_length=MAX_PHOTOS)] = []
+    # The settings that a field unit writes into its pictures.
+    binding: Binding | None = None
 
 
 class Poles(Marked, kw_only=True, tag="poles"):
@@ -65,6 +68,7 @@ class Upload(Struct):
 
 def fit(call: Call) -> object:
     from calibration.lens import lens_from_hfov
+    from calibration.model import Calibration
     from calibration.points import fit_points
     from calibration.pole_marks import gather_poles
     from calibration.poles import fit_poles
@@ -79,9 +83,11 @@ def fit(call: Call) -> object:
     else:
         pixels = [(point.u, point.v) for point in asked.points]
         fitted = fit_points(pixels, [(p.x_m, p.y_m) for p in asked.points], asked.size_px, lens)
+    document = structs.replace(fitted.calibration.document, binding=asked.binding)
+    calibration = Calibration.from_document(document)
     if asked.photos:
-        fitted = replace(fitted, calibration=_with_view(fitted.calibration, asked.photos))
-    return _in_full(fitted.calibration) | {"verdict": judge(fitted)}
+        calibration = _with_view(calibration, asked.photos)
+    return _in_full(calibration) | {"verdict": judge(replace(fitted, calibration=calibration))}
 
 
 def _with_view(calibration: "Calibration", jpegs: list[bytes]) -> "Calibration":

@@ -23,6 +23,11 @@ def fit_and_apply(page, camera):
     assert camera.speed_m_s("fox") is None
     page.get_by_role("button", name=f"Apply to {camera.name}").click()
     expect(page.get_by_role("heading", name="In use now")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save as a file").click()
+    document = load_calibration(download.value.path()).document
+    assert document.binding == walks.BINDING
+    return document
 
 
 def test_clicked_poles_give_the_true_speeds_reversibly(page, camera):
@@ -44,12 +49,9 @@ def test_clicked_poles_give_the_true_speeds_reversibly(page, camera):
             page.get_by_label("Lower (m) of pole 1").fill("0.2")
             page.get_by_label("Upper (m) of pole 1").fill("1")
     page.get_by_label("Horizontal field of view").fill(str(walks.HFOV_DEG))
-    fit_and_apply(page, camera)
+    document = fit_and_apply(page, camera)
 
     assert camera.speed_m_s("fox") == pytest.approx(TRUE_M_S, rel=0.02)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save as a file").click()
-    document = load_calibration(download.value.path()).document
     assert document.reference_jpeg and not document.reference_infrared
     page.get_by_role("button", name="Undo").click()
     wait_for(lambda: set(camera.column("status").values()) == {"no_calibration"})

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
+from calibration.binding import Binding
 from calibration.measure import measure
 from calibration.pose import from_pose
 from wildspeed.records import (
@@ -24,6 +25,7 @@ from wildspeed.records import (
 SIZE_PX = (960, 720)
 HFOV_DEG, HEIGHT_M = 50.0, 1.0
 CAMERA = from_pose(SIZE_PX, HFOV_DEG, HEIGHT_M, tilt_deg=14, exact=True)
+BINDING = Binding((0, 0, 3280, 2464), (1640, 1232), 0.25)
 FRAMES, INTERVAL_S = 5, 0.5
 MAY_FIRST_UNIX_S = 1_777_590_000  # midnight at UTC+1
 CLOCK = Clock(source="exif", zero_unix_s=MAY_FIRST_UNIX_S, utc_offset_s=3600)
@@ -73,7 +75,7 @@ def picture(u=None, v=None, reduction=1):
     if u is not None:
         ImageDraw.Draw(image).ellipse((u - 60, v - 80, u + 60, v - 20), "#b9793f")
     stream = io.BytesIO()
-    image.reduce(reduction).save(stream, "JPEG")
+    image.reduce(reduction).save(stream, "JPEG", comment=BINDING.to_comment())
     return stream.getvalue()
 
 

@@ -45,7 +45,8 @@ export class Marking {
   /** The body of a request to fit. */
   request() {
     if (!this.#method.all.length) throw new Error("There are no marks yet. Click them on a photo.");
-    return { ...this.#method.request(this.#fields), size_px: this.photos.current.size_px };
+    const { size_px, binding } = this.photos.all[0];
+    return { ...this.#method.request(this.#fields), size_px, binding };
   }
 
   /** Draw a calibration's grid under the marks, or none. */

@@ -6,6 +6,13 @@ import { byId, html, update } from "../lib/dom.js";
 const VIEWS_TRIED = 50;
 const MAX_SAMPLES = 5;
 const SAMPLE_WIDTH_PX = 640;
+const HEAD_BYTES = 65_536;
+
+/** The sensor mode, crop and focus that a field unit notes in its JPEGs; null for other cameras. */
+async function bindingOf(jpeg) {
+  const head = await jpeg.slice(0, HEAD_BYTES).text();
+  return JSON.parse(head.match(/wildspeed binding (\{.*?\})/)?.[1] ?? "null");
+}
 
 async function readPhoto(file) {
   const image = Object.assign(new Image(), { src: URL.createObjectURL(file) });
@@ -14,7 +21,8 @@ async function readPhoto(file) {
       `${file.name} is not a picture that this browser can open. Use the camera's own JPEG.`,
     );
   });
-  return { name: file.name, url: image.src, size_px: [image.naturalWidth, image.naturalHeight] };
+  const size_px = [image.naturalWidth, image.naturalHeight];
+  return { name: file.name, url: image.src, size_px, binding: await bindingOf(file) };
 }
 
 /** As a JPEG in base 64. */
@@ -33,11 +41,9 @@ export async function latestView(deployment) {
   const pictured = passages.find(({ thumbnail }) => thumbnail);
   if (!pictured) return undefined;
   const { size_px, frames, thumbnail } = await get(`passages/${pictured.passage_id}`);
-  return {
-    name: "The latest passage",
-    size_px,
-    url: frames.find(({ picture }) => picture)?.picture ?? thumbnail,
-  };
+  const url = frames.find(({ picture }) => picture)?.picture ?? thumbnail;
+  const binding = await bindingOf(await (await fetch(url)).blob());
+  return { name: "The latest passage", size_px, url, binding };
 }
 
 export class Photos {

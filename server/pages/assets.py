@@ -1,6 +1,7 @@
 """Scripts, styles and fonts, at addresses that change with them so that browsers can keep them."""
 
 import hashlib
+import mimetypes
 from pathlib import Path
 
 from starlette.responses import Response
@@ -15,6 +16,8 @@ class Assets(StaticFiles):
 
     def __init__(self) -> None:
         super().__init__(directory=FOLDER)
+        # Windows' registry often calls these plain text, which browsers refuse to run.
+        mimetypes.add_type("text/javascript", ".js")
         files = sorted(path for path in FOLDER.rglob("*") if path.is_file())
         self.edition = hashlib.blake2b(
             b"".join(map(Path.read_bytes, files)), digest_size=6

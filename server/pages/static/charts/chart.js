@@ -19,7 +19,9 @@ function draw(box) {
 }
 
 const sizes = new ResizeObserver((entries) =>
-  requestAnimationFrame(() => entries.forEach(({ target }) => draw(target))),
+  requestAnimationFrame(() => {
+    for (const { target } of entries) draw(target);
+  }),
 );
 const views = new IntersectionObserver(
   (entries) => {

@@ -20,14 +20,11 @@ export function effortChart(deployments, width) {
   );
   const nameWidth = Math.min(16 + 7 * d3.max(watched, ({ name }) => name.length), 0.3 * width);
   const ticks = Math.max(2, Math.floor((width - nameWidth) / 90));
+  const roomy_px = Math.max(ROW_PX, Math.min(2 * ROW_PX, 300 / watched.length));
+  const row_px = watched.length > 1 ? roomy_px : ROW_PX;
   return {
     ariaLabel: "Timeline of when each camera was watching",
-    height:
-      40 +
-      watched.length *
-        (watched.length > 1
-          ? Math.max(ROW_PX, Math.min(2 * ROW_PX, 300 / watched.length))
-          : ROW_PX),
+    height: 40 + watched.length * row_px,
     marginTop: 0,
     marginLeft: nameWidth,
     marginBottom: 36,

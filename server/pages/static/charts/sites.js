@@ -52,6 +52,7 @@ export function sitesChart(deployments, width) {
   const bar_m = d3.tickStep(...x, 5);
   const corner = [x[0] + 12 * m_px, y[0] + 12 * m_px];
   const at = { x: ({ xy_m }) => xy_m[0], y: ({ xy_m }) => xy_m[1] };
+  const busiest = d3.max(sites, ({ passages }) => passages);
   const few = sites.length <= MOST_NAMES;
   return {
     ariaLabel: `Plan of ${plural(sites.length, "site")}`,
@@ -60,16 +61,7 @@ export function sitesChart(deployments, width) {
     axis: null,
     x: { domain: x },
     y: { domain: y },
-    r: {
-      domain: [
-        0,
-        Math.max(
-          1,
-          d3.max(sites, ({ passages }) => passages),
-        ),
-      ],
-      range: few ? [3, 12] : [1.5, 5],
-    },
+    r: { domain: [0, busiest || 1], range: few ? [3, 12] : [1.5, 5] },
     marks: [
       Plot.frame({ fill: "var(--page)", rx: 8 }),
       Plot.line([corner, [corner[0] + bar_m, corner[1]]], { marker: "tick" }),

@@ -110,7 +110,7 @@ byId("search").addEventListener("input", draw);
 keepFresh(async () => {
   const [listed, { units }] = await Promise.all([get("deployments"), get("units")]);
   const troubled = new Set(
-    units.filter((unit) => unit.attention.length && !unit.revoked).map((unit) => unit.deployment),
+    units.filter((unit) => unit.attention.length).map((unit) => unit.deployment),
   );
   deployments = listed.deployments.map((row) => ({ ...row, needsVisit: troubled.has(row.name) }));
   deployments.sort((a, b) => byName(a.name, b.name));

@@ -63,7 +63,7 @@ export function update(element, ...children) {
     return index < 0 ? child : stale.splice(index, 1)[0];
   });
   keepingFocus(element, () => {
-    stale.forEach((child) => child.remove());
+    for (const child of stale) child.remove();
     wanted.forEach((child, index) => {
       const there = element.childNodes[index] ?? null;
       if (there !== child) element.insertBefore(child, there);

@@ -23,7 +23,7 @@ keepFresh(async () => {
   latest = await get("summary");
   showBadge("review", latest.to_review, " unlabelled or doubtful");
   showBadge("units", latest.units_needing_visit, " needing a visit");
-  listeners.forEach((listener) => listener(latest));
+  for (const listener of listeners) listener(latest);
 });
 
 byId("logout")?.addEventListener("click", async () => {

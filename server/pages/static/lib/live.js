@@ -43,7 +43,11 @@ export function keepFresh(load) {
       starting.delete(load);
       byId("loading").hidden = !starting.size;
       const rest_ms = Math.max(LEAST_REST_MS, performance.now() - started_ms);
-      if (!hurried) await new Promise((resolve) => setTimeout((wake = resolve), rest_ms));
+      if (hurried) continue;
+      await new Promise((resolve) => {
+        wake = resolve;
+        setTimeout(resolve, rest_ms);
+      });
     }
     running = false;
   }
@@ -58,7 +62,9 @@ export function keepFresh(load) {
   };
 }
 
-export const refreshAll = () => loaders.forEach((run) => run());
+export function refreshAll() {
+  for (const run of loaders) run();
+}
 
 function showLink(isLive) {
   byId("link-state").dataset.state = isLive ? "live" : "lost";

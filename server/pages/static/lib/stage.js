@@ -43,7 +43,8 @@ export class Stage {
 
   /** Show the whole of a frame of this size. */
   reset(size_px) {
-    const [width, height] = (this.#size_px = size_px);
+    this.#size_px = size_px;
+    const [width, height] = size_px;
     this.#canvas.setAttribute("viewBox", `0 0 ${width} ${height}`);
     this.element.style.aspectRatio = `${width} / ${height}`;
     this.#picture.setAttribute("width", width);

@@ -16,6 +16,7 @@ const EXPLANATIONS = {
   camera_moved: "The camera had moved since it was calibrated.",
   not_measured: "Its source gave no speed.",
   reaction: "It reacted to the camera. It counts for activity and trap rate, but not for speed.",
+  superseded: "A later replay or a corrected table has replaced it, so it counts for nothing.",
 };
 
 export const REVIEW_REASONS = {

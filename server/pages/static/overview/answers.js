@@ -28,7 +28,6 @@ export function showFound({ totals, species }) {
   answer(
     "found",
     "",
-
     count(totals.passages),
     `${totals.passages === 1 ? "passage" : "passages"}${kinds ? ` of ${count(kinds)} species` : ""}`,
     `From ${plural(totals.deployments, "deployment")}${effort}.`,
@@ -50,19 +49,11 @@ export function showEnough({ species }) {
   const short = judged.filter((entry) => !isPrecise(entry));
   const nearest = d3.least(short.filter(shortfall), shortfall);
   if (!judged.length)
-    return answer(
-      "enough",
-      "",
-
-      "Not yet",
-      "",
-      "No passage here counts as an animal.",
-    );
+    return answer("enough", "", "Not yet", "", "No passage here counts as an animal.");
   const target = `a standard error within ${percent(judged[0].precision.target)} of the speed`;
   answer(
     "enough",
     short.length ? "" : "good",
-
     ...(labelled(species).length
       ? [`${judged.length - short.length} of ${judged.length}`, "species on target"]
       : [short.length ? "Not yet" : "Yes", "for all animals together"]),
@@ -81,7 +72,6 @@ export function showVisits(units) {
     answer(
       "visits",
       "",
-
       "None",
       "no field units are enrolled",
       "Imported cards and tables report no health.",
@@ -91,7 +81,6 @@ export function showVisits(units) {
     answer(
       "visits",
       "good",
-
       "None",
       `of ${plural(working.length, "unit")}`,
       `No faults are reported, and ${count(online)} ${online === 1 ? "is" : "are"} connected now.`,
@@ -101,7 +90,6 @@ export function showVisits(units) {
     answer(
       "visits",
       "warn",
-
       count(troubled.length),
       `of ${plural(working.length, "unit")}`,
       ...troubled

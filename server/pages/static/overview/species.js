@@ -117,9 +117,8 @@ function showCard(entry) {
   update(card.querySelector(".warnings"), pooled, cautions(entry.warnings));
   update(card.querySelector(".facts"), otherEstimates(entry));
   card.classList.toggle("bare", !CHARTS.some(({ has }) => has(entry)));
-  card
-    .querySelectorAll("figure")
-    .forEach((figure, index) => showFigure(figure, CHARTS[index], entry));
+  const figures = card.querySelectorAll("figure");
+  for (const [index, chart] of CHARTS.entries()) showFigure(figures[index], chart, entry);
   return card;
 }
 

@@ -97,7 +97,8 @@ export class Player {
 
   async play() {
     if (!this.frame || this.passage.frames.length < 2) return;
-    const playback = this.#setPlayback({});
+    const playback = {};
+    this.#setPlayback(playback);
     while (true) {
       const { frames } = this.passage;
       const next = (this.index + 1) % frames.length;
@@ -165,6 +166,6 @@ export class Player {
 
   #setPlayback(playback) {
     fill(byId("play"), icon(playback ? "pause" : "play")).ariaLabel = playback ? "Pause" : "Play";
-    return (this.#playback = playback);
+    this.#playback = playback;
   }
 }

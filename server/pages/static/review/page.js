@@ -78,10 +78,10 @@ function reviewed(passage, change) {
 
 async function review(passages, change) {
   const entries = passages.map(({ passage_id }) => queue.find(passage_id));
-  const showUndone = (undone) =>
-    entries.forEach((entry, index) =>
-      queue.revise(entry, undone ? passages[index] : reviewed(passages[index], change)),
-    );
+  const showUndone = (undone) => {
+    for (const [index, passage] of passages.entries())
+      queue.revise(entries[index], undone ? passage : reviewed(passage, change));
+  };
   const goBack = (undone) => {
     showUndone(undone);
     if (queue.entries.includes(entries[0])) queue.goTo(entries[0]);

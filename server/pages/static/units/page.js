@@ -7,7 +7,7 @@ import { deploymentLink } from "../lib/passages.js";
 import { matching, Pager, showTable } from "../lib/table.js";
 import { askToRevoke } from "./enrolment.js";
 
-const needsVisit = ({ attention, revoked }) => attention.length > 0 && !revoked;
+const needsVisit = ({ attention }) => attention.length > 0;
 
 function state(unit) {
   if (unit.revoked) return tag("Revoked");
@@ -79,10 +79,10 @@ function draw() {
   showTable(byId("units"), canEdit ? [...COLUMNS, ACTIONS] : COLUMNS, pager.slice(found));
   if (!units.length) return;
   const number = (test) => found.filter(test).length;
-  byId("total").textContent = `${plural(
-    number(({ revoked }) => !revoked),
-    "unit",
-  )}: ${count(number(({ online }) => online))} connected, ${count(number(needsVisit))} to visit`;
+  const working = number(({ revoked }) => !revoked);
+  const connected = number(({ online }) => online);
+  byId("total").textContent =
+    `${plural(working, "unit")}: ${count(connected)} connected, ${count(number(needsVisit))} to visit`;
 }
 
 const pager = new Pager(byId("pager"), 50, draw);

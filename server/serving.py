@@ -6,7 +6,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -82,20 +82,14 @@ def serve(folder: DataFolder, options: Options, announce: Callable[[str], None])
         asyncio.run(_run(web, listener, workers))
 
 
-@contextmanager
-def _only_server(folder: DataFolder) -> Iterator[None]:
-    lock = FileLock(folder.path / ".serving.lock")
+def _only_server(folder: DataFolder) -> AbstractContextManager[object]:
     try:
         # Long enough for a predecessor that is just stopping.
-        lock.acquire(timeout=SHUTDOWN_WAIT_S)
+        return FileLock(folder.path / ".serving.lock").acquire(timeout=SHUTDOWN_WAIT_S)
     except Timeout:
         raise WildspeedError(
             f"Another server is using {folder.path}. Stop it, or give another --data."
         ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager

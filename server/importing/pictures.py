@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,9 +19,9 @@ from server.store.packing import load_record
 from server.store.tables import passages
 from wildspeed.errors import MediaError
 from wildspeed.files import write_whole
-from wildspeed.videos import open_video
+from wildspeed.suffixes import STILL_SUFFIXES
+from wildspeed.videos import open_video, timed_frames, video_stream
 
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 VIDEO_FRAME_SIDE_PX = 1280
 JPEG_QUALITY = 80
 
@@ -94,7 +95,7 @@ def _read_frames(root: Path, file: str, frames: Collection[int]) -> Iterator[tup
         raise MediaError(f"{file} is outside {root}, so it was not copied.")
     if not path.is_file():
         raise FileNotFoundError(path)
-    if file.lower().endswith(PHOTO_SUFFIXES):
+    if Path(file).suffix.lower() in STILL_SUFFIXES:
         yield 0, _read_still(path)
     else:
         yield from _read_video(path, frames)
@@ -115,15 +116,16 @@ def _read_video(path: Path, frames: Collection[int]) -> Iterator[tuple[int, byte
 
     try:
         with open_video(path) as container:
-            for index, frame in zip(
-                range(max(frames) + 1), container.decode(video=0), strict=False
-            ):
-                if index in frames:
+            if (stream := video_stream(container)) is None:
+                raise MediaError(f"{path} was not copied, as it holds no video.")
+            numbered = enumerate(timed_frames(container, stream))
+            for index, (_, frame) in islice(numbered, max(frames) + 1):
+                if frame and index in frames:
                     scale = min(1, VIDEO_FRAME_SIDE_PX / max(frame.width, frame.height))
                     width, height = round(frame.width * scale), round(frame.height * scale)
                     image = Image.fromarray(frame.reformat(width, height, "rgb24").to_ndarray())
                     yield index, _jpeg(image.rotate(frame.rotation, expand=True))
-    except (av.FFmpegError, IndexError) as error:
+    except av.FFmpegError as error:
         raise MediaError(f"Some frames of {path} were not copied: {error}.") from error
 
 

@@ -1,15 +1,20 @@
 """report.html: estimates, tracks drawn on their frames, and what was left out."""
 
+from collections import Counter
 from collections.abc import Iterable
+from importlib import import_module
 
 from device.cards.media import FileStatus
-from device.replay.summary import Summary
+from device.replay.summary import DeploymentSummary, Summary
 from wildspeed.records import Exclusion, Record, Status
-from wildspeed.reports import render_page
+from wildspeed.reports import load_page, render_page
 
-FEWEST_SPEEDS = 5
+_Row = dict[str, str]
 
-MEANINGS: dict[str, str] = {
+_PAGE = "device.replay", "replay.html"
+_FEWEST_SPEEDS = 5
+
+_MEANINGS: dict[str, str] = {
     Status.NO_CALIBRATION: "No calibration fits these frames, so pixels cannot become metres.",
     Status.SEEN_ONCE: "The animal is in one frame only.",
     Status.HIDDEN: "Cover hides the animal, or the ground beneath it.",
@@ -40,18 +45,58 @@ MEANINGS: dict[str, str] = {
 }
 
 
+def load_report(speeds: int) -> None:
+    """Loads what the report will need. Afterwards, that would leave the other cores idle."""
+    load_page(*_PAGE)
+    if speeds >= _FEWEST_SPEEDS:
+        import_module("wildspeed.estimates")
+
+
 def render_report(summary: Summary, records: Iterable[Record]) -> str:
-    estimable = max(summary.speeds.values(), default=0) >= FEWEST_SPEEDS
-    estimates = _estimates(records) if estimable else []
-    context = {"summary": summary, "meanings": MEANINGS, "estimates": estimates}
-    return render_page("device.replay", "replay.html", **context)
+    estimable = max(summary.speeds.values(), default=0) >= _FEWEST_SPEEDS
+    estimates, warnings = _estimates(records) if estimable else ([], [])
+    return render_page(
+        *_PAGE,
+        summary=summary,
+        estimates=estimates,
+        warnings=warnings,
+        deployments=[_deployment_row(each) for each in summary.deployments.values()],
+        without_speed=_reasons(summary.passages, "Passages"),
+        unused=_reasons(summary.files, "Files"),
+        damaged=[
+            {"File": row["file"], "Status": row["status"], "Cause": row["note"]}
+            for row in summary.damaged
+        ],
+    )
 
 
-def _estimates(records: Iterable[Record]) -> list[dict[str, object]]:
+def _estimates(records: Iterable[Record]) -> tuple[list[_Row], list[str]]:
     # Loading this takes longer than replaying a small card.
-    from wildspeed.estimates import Survey, estimate
+    from wildspeed.estimates import Survey, display, estimate
 
+    result = estimate(Survey.from_records(records))
+    return display.summary(result), result.all_warnings()
+
+
+def _deployment_row(deployment: DeploymentSummary) -> _Row:
+    cadences = (
+        f"{interval_s:.3f}{f' ± {interval_s * error:.3f}' if error else ''} s by {light}"
+        for light, (interval_s, error) in deployment.cadences.items()
+    )
+    return {
+        "Deployment": deployment.name,
+        "Days": f"{deployment.days:.1f}",
+        "Files": f"{deployment.shots:,}",
+        "Bursts": f"{deployment.bursts:,}",
+        "Passages": f"{deployment.passages:,}",
+        "Speeds": f"{deployment.speeds:,}",
+        "Between stills": ", ".join(cadences),
+    }
+
+
+def _reasons(counts: Counter[str], kind: str) -> list[_Row]:
     return [
-        species.row() | {"warnings": species.warnings}
-        for species in estimate(Survey.from_records(records))
+        {kind: f"{count:,}", "Status": status, "Meaning": _MEANINGS.get(status, "")}
+        for status, count in counts.most_common()
+        if status != Status.OK
     ]

@@ -5,8 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
-from importlib import import_module
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from device.replay.output import Output, open_output
 from device.replay.plans import Plan, read_survey_table
 from device.replay.preparing import Prepared, prepare, read_verdicts
 from device.replay.progress import Progress, showing_progress
-from device.replay.report import FEWEST_SPEEDS, render_report
+from device.replay.report import load_report, render_report
 from device.replay.saved import saved_folder
 from device.replay.summary import Summary
 from device.replay.tracking import Tracked, track_chunk
@@ -33,6 +32,8 @@ from wildspeed.suffixes import TABLE_SUFFIXES
 logger = logging.getLogger(__name__)
 
 _MOST_LISTED_FILES = 5
+
+_Task = tuple[Chunk, int]  # with its decoding threads
 
 
 def run_replay(
@@ -146,24 +147,29 @@ def _unfinished(
 def _track(
     chunks: Iterator[Chunk], workers: Workers, output: Output, progress: Progress, total_bytes: int
 ) -> None:
-    def here(chunk: Chunk) -> Tracked:
+    def here(task: _Task) -> Tracked:
+        chunk, threads = task[0], 0 if workers.cores == 1 else workers.cores
         frame_bytes = chunk.size_bytes / sum(shot.frame_count for shot in chunk.shots)
-        threads = 0 if workers.cores == 1 else workers.cores
         tracked = track_chunk(chunk, threads, lambda: progress.advance(frame_bytes))
         return replace(tracked, size_bytes=0)
 
-    work = partial(_track_apart, workers.cores, total_bytes)
-    for tracked in workers.map(work, chunks, here):
+    speeds = 0
+    for tracked in workers.map(_track_apart, _tasks(chunks, workers.cores, total_bytes), here):
         output.save(tracked.name, tracked.records, tracked.problems)
         progress.advance(tracked.size_bytes)
-        if tracked.speeds >= FEWEST_SPEEDS:
-            # The report will need it, and loading it afterwards would leave the other cores idle.
-            import_module("wildspeed.estimates")
+        speeds += tracked.speeds
+        load_report(speeds)
 
 
-def _track_apart(cores: int, total_bytes: int, chunk: Chunk) -> Tracked:
-    outlasts_the_rest = chunk.size_bytes > total_bytes / cores
-    return track_chunk(chunk, threads=2 if outlasts_the_rest else 0)
+def _tasks(chunks: Iterator[Chunk], cores: int, left_bytes: int) -> Iterator[_Task]:
+    """Chunks that may outlast the rest get threads, to use the cores that fall idle."""
+    for chunk in chunks:
+        left_bytes -= chunk.size_bytes
+        yield chunk, 2 if left_bytes < cores * chunk.size_bytes else 0
+
+
+def _track_apart(task: _Task) -> Tracked:
+    return track_chunk(*task)
 
 
 def _write_views(output: Output, media: MediaList, summary: Summary) -> None:

@@ -3,10 +3,13 @@
 import base64
 import re
 from collections.abc import Mapping, Sequence
-
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from functools import cache
+from typing import TYPE_CHECKING
 
 from wildspeed import __version__
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 _NUMBER_OR_BLANK = re.compile(r"[-+<]?\s*\d|$")
 
@@ -17,6 +20,13 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 def render_page(package: str, template: str, /, **context: object) -> str:
     """Render a template from the package's `templates` folder. All text is escaped."""
+    return load_page(package, template).render(context)
+
+
+@cache
+def load_page(package: str, template: str) -> "Template":
+    from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader(__name__)]),
         autoescape=True,
@@ -25,7 +35,7 @@ def render_page(package: str, template: str, /, **context: object) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(version=__version__, number_columns=_number_columns)
-    return environment.get_template(template).render(context)
+    return environment.get_template(template)
 
 
 def _number_columns(rows: Sequence[Mapping[str, str]]) -> set[str]:

@@ -285,7 +285,7 @@ def test_walkers_reach_the_server_exactly_once(shared_data, tmp_path, wildspeed)
             )
         [estimate] = server.table("/api/estimates.csv")
     assert 0.6 < float(estimate["speed_m_s"]) < 1.3
-    assert f"{float(estimate['speed_m_s']):.3f}" in (out / "report.html").read_text(
+    assert f">{float(estimate['speed_m_s']):.2f} (" in (out / "report.html").read_text(
         encoding="utf-8"
     )
     assert set(column(out, "file", "positions")) == {"walkers.avi"}

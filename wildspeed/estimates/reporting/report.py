@@ -139,7 +139,11 @@ class Report:
             findings=self.reference.findings() if self.reference else [],
             methods=methods,
             references=references(methods),
-            settings=result.settings.plain(),
+            settings=[
+                {"Setting": name, "Value": str(value)}
+                for name, value in result.settings.plain().items()
+                if value not in (None, [], {})
+            ],
             max_panels=MAX_PANELS,
         )
 

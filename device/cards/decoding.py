@@ -18,11 +18,16 @@ _VIDEO_FRAMES_AHEAD = 16
 def decode(
     root: Path, shots: Iterable[Shot], problems: dict[str, Problem], threads: int = 0
 ) -> Iterator[Frame]:
-    """Files that turn out to be damaged are added to `problems`."""
+    """Files that turn out to be damaged are added to `problems`.
+
+    `threads` change nothing but the frames of a damaged video, which they patch differently.
+    """
     with ThreadPoolExecutor(max(threads, 1)) as pool:
         for is_still, group in groupby(shots, lambda shot: shot.header.video is None):
             if not is_still:
-                frames = (frame for shot in group for frame in _video(root, shot, problems))
+                frames = (
+                    frame for shot in group for frame in _video(root, shot, problems, threads)
+                )
                 yield from _read_ahead(frames) if threads else frames
             elif threads:
                 decoded = map_ahead(pool, lambda s: _still(root, s, problems), group, _STILLS_AHEAD)
@@ -48,11 +53,11 @@ def _still(root: Path, shot: Shot, problems: dict[str, Problem]) -> Frame | None
         return None
 
 
-def _video(root: Path, shot: Shot, problems: dict[str, Problem]) -> Iterator[Frame]:
+def _video(root: Path, shot: Shot, problems: dict[str, Problem], threads: int) -> Iterator[Frame]:
     from device.cards import videos
 
     try:
-        for index, offset_s, grey in videos.read_greys(shot.media.path(root), shot.header):
+        for index, offset_s, grey in videos.read_greys(shot.media.path(root), shot.header, threads):
             yield _frame(shot, grey, index, offset_s * shot.time_scale)
     except (BadFileError, OSError) as error:
         problems[shot.media.file] = Problem.of(error)

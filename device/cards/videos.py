@@ -24,15 +24,17 @@ from wildspeed.videos import mean_rate_hz, open_video, timed_frames, video_strea
 
 _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
 _PLAUSIBLE_YEARS = range(1971, 2200)
+# Each holds frames of its own, and more would outrun the tracker.
+_MOST_THREADS = 4
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def _opened(path: Path, threads: int = 0) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         with open_video(path) as container:
             if (stream := video_stream(container)) is None:
                 raise BadFileError(FileStatus.CORRUPT, "it holds no video that can be decoded")
-            stream.thread_count = 1
+            stream.thread_type, stream.thread_count = "AUTO", min(max(threads, 1), _MOST_THREADS)
             yield container, stream
     except av.FFmpegError as error:
         raise BadFileError(FileStatus.CORRUPT, error.strerror or "it cannot be decoded") from error
@@ -60,11 +62,11 @@ def read_header(path: Path) -> Header:
         )
 
 
-def read_greys(path: Path, header: Header) -> Iterator[tuple[int, float, Image]]:
+def read_greys(path: Path, header: Header, threads: int) -> Iterator[tuple[int, float, Image]]:
     """Each frame's index, seconds from the first, and pixels. Damage is raised after the rest."""
     assert header.video is not None
     time_s, damaged = 0.0, False
-    with _opened(path) as (container, stream):
+    with _opened(path, threads) as (container, stream):
         for index, (time_s, frame) in enumerate(timed_frames(container, stream)):
             if frame is None:
                 damaged = True

@@ -1,5 +1,6 @@
 """`wildspeed replay`."""
 
+import gc
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -90,11 +91,15 @@ def replay(
     PATH may also be a table of deployments, or a field unit's own card. The results are
     passages.csv, positions.csv, media.csv and report.html.
     """
+    # Libraries hold no garbage. Looking for it slows loading, and copies them into each worker.
+    gc.disable()
     from device.cards import KnownTime
     from device.replay.plans import Plan
     from device.replay.run import run_replay
     from wildspeed.zones import parse_zone
 
+    gc.freeze()
+    gc.enable()
     plan = Plan(
         path=path,
         name=deployment,

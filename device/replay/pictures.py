@@ -11,7 +11,8 @@ from device.thumbnails import best_position, make_thumbnail
 from wildspeed.arrays import Image
 from wildspeed.records import Passage, Thumbnail
 
-_MAX_KEPT_BYTES = 64_000_000
+# A still that has been dropped can be decoded again, and fresh memory is slow to come by.
+_MAX_STILL_BYTES, _MAX_VIDEO_BYTES = 16_000_000, 64_000_000
 _VIDEO_SPACING_S = 0.3
 
 
@@ -29,7 +30,7 @@ class RecentFrames:
         self._last_s = frame.time_s
         self._kept[frame.file, frame.index] = frame.grey
         self._kept_bytes += frame.grey.size
-        while self._kept_bytes > _MAX_KEPT_BYTES:
+        while self._kept_bytes > (_MAX_STILL_BYTES if self._stills else _MAX_VIDEO_BYTES):
             self._kept_bytes -= self._kept.popitem(last=False)[1].size
 
     def thumbnail(self, passage: Passage) -> Thumbnail | None:

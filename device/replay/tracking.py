@@ -37,6 +37,9 @@ def track_chunk(
     problems: dict[str, Problem] = {}
     track = partial(_track, chunk, problems=problems, threads=threads, on_frame=on_frame)
     found = [_despite_faults(track, part, problems) for part in chunk.parts]
+    if threads and any(shot.header.video and shot.media.file in problems for shot in chunk.shots):
+        # Only one thread decodes a damaged video the same way every time.
+        return track_chunk(chunk, 0, on_frame)
     records = [
         record
         for encounter in with_footage(list(one_per_trigger(found)), chunk.shots)

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
@@ -58,9 +59,12 @@ def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
         yield Workers(1)
         return
     from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
     processes = min(jobs, _MOST_WINDOWS_JOBS) if os.name == "nt" else jobs
-    executor = ProcessPoolExecutor(processes, initializer=_end_with_parent)
+    # Forked workers need not load the libraries again. From Python 3.14 that is not the default.
+    context = get_context("fork" if sys.platform == "linux" else "spawn")
+    executor = ProcessPoolExecutor(processes, context, initializer=_end_with_parent)
     try:
         yield Workers(jobs, executor)
     except BrokenExecutor as error:

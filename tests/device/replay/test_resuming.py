@@ -2,10 +2,11 @@ import shutil
 import subprocess
 from contextlib import suppress
 
+import numpy as np
 import psutil
 import pytest
 
-from tests.device.cards.making import SPEED_M_S, write_visits
+from tests.device.cards.making import SPEED_M_S, write_video, write_visits
 from tests.device.replay.running import column, contents, replay, speeds
 from tests.services import WILDSPEED, free_port, running, wait_for
 from wildspeed.records import Passage
@@ -41,6 +42,18 @@ def test_a_killed_replay_on_two_cores_resumes_to_the_same_output(long_card, cal,
     assert not is_record_folder(tmp_path) or (tmp_path / "report.html").exists()
     replay(long_card, tmp_path, "--calibration", cal)
     assert contents(tmp_path) == contents(clean)
+
+
+@pytest.mark.parametrize("lost_bytes", [0, 500])
+def test_a_video_gives_the_same_output_on_any_number_of_cores(cal, tmp_path, lost_bytes):
+    path = write_video(tmp_path / "a.mp4", np.arange(34) / 10, codec="libx264")
+    with path.open("r+b") as video:
+        video.seek(path.stat().st_size * 9 // 10)
+        video.write(bytes(lost_bytes))
+    for jobs in (1, 3):
+        replay(path, tmp_path / f"out{jobs}", "--calibration", cal, "--jobs", jobs)
+    assert contents(tmp_path / "out1") == contents(tmp_path / "out3")
+    assert column(tmp_path / "out3", "status", "media") == ["corrupt" if lost_bytes else "ok"]
 
 
 def is_alive(process):

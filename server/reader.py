@@ -36,7 +36,7 @@ def read_survey(path: Path) -> Survey:
             rest = pd.DataFrame(map(msgspec.json.decode, connection.scalars(query)))
     survey = to_survey(view, Filters())
     passages = Survey.from_columns(survey.passages.join(rest)).passages
-    warnings = (SIMULATED,) if folder.simulation() else ()
+    warnings = survey.warnings + ((SIMULATED,) if folder.simulation() else ())
     return replace(survey, passages=passages, warnings=warnings)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from server.live.filters import Filters
 from server.live.mirror import View
@@ -36,8 +37,11 @@ def to_survey(view: View, filters: Filters) -> Survey:
             categories = pd.Index(labels, dtype=object)
             columns[name] = pd.Categorical.from_codes(columns[name], categories, validate=False)
     deployments = [place.deployment for place in view.context.places.values()]
-    # Some statuses are only a part of the encounters, so they give no trap rate.
-    efforts = () if filters.statuses else filters.efforts(view)
+    efforts = filters.efforts(view)
+    if filters.statuses:
+        # They are only a part of the encounters, so the effort says what clock a camera has, but
+        # gives no trap rate.
+        efforts = (replace(effort, inferred=True) for effort in efforts)
     return Survey.from_columns(columns, [*deployments, *efforts])
 
 

@@ -18,6 +18,7 @@ from wildspeed.estimates.labels import (
     tidy_labels,
 )
 from wildspeed.estimates.reading.vocabulary import column_named
+from wildspeed.estimates.unit_clocks import is_on_true_utc, local_offsets_s
 from wildspeed.records import Deployment, Effort, Passage, Record
 from wildspeed.records.survey_row import survey_row
 
@@ -43,6 +44,7 @@ def _effort_row(effort: Effort) -> dict[str, Any]:
         "deployment": effort.deployment,
         "local_s": np.nan if unix_s is None else unix_s + effort.clock.utc_offset_s,
         "duration_s": effort.end_s - effort.start_s,
+        "in_utc": not effort.clock.utc_offset_s,
     }
 
 
@@ -75,7 +77,11 @@ class Survey:
         effort = [
             _effort_row(each) for each in records if isinstance(each, Effort) and not each.inferred
         ]
-        return cls(frame).with_deployments(pd.DataFrame(deployments), pd.DataFrame(effort))
+        survey = cls(frame).with_deployments(pd.DataFrame(deployments), pd.DataFrame(effort))
+        efforts = (each for each in records if isinstance(each, Effort))
+        return survey._on_local_clocks(
+            [each.deployment for each in efforts if is_on_true_utc(each)]
+        )
 
     @classmethod
     def from_records(cls, records: Iterable[Record]) -> "Survey":
@@ -95,7 +101,28 @@ class Survey:
             elif isinstance(record, Deployment | Effort):
                 context[key] = record
         survey = cls.from_columns(list(rows.values()), context.values())
-        return replace(survey, warnings=(SIMULATED,) * simulated)
+        return replace(survey, warnings=survey.warnings + (SIMULATED,) * simulated)
+
+    def _on_local_clocks(self, units: Sequence[str]) -> "Survey":
+        """With the passages and effort of these deployments moved from UTC, where that is known."""
+        if not (units and "deployment" in self.passages and "utc_offset_s" in self.passages):
+            return self
+        offset_s = self.numbers("utc_offset_s")
+        if not offset_s.any():
+            return self
+        moves_s = local_offsets_s(tidy_labels(units).categories, self.passages, self.deployments)
+        if not moves_s:
+            return self
+        shift_s = np.nan_to_num(_floats(self.passages["deployment"].map(moves_s))) * (offset_s == 0)
+        passages = self.passages.assign(
+            local_s=self.passages["local_s"] + shift_s, utc_offset_s=offset_s + shift_s
+        )
+        if len(effort := self.effort):
+            shift_s = effort["deployment"].map(moves_s).fillna(0) * effort["in_utc"]
+            effort = effort.assign(local_s=effort["local_s"] + shift_s)
+        names = ", ".join(list(moves_s)[:5]) + ", ..." * (len(moves_s) > 5)
+        warning = f"The times of {names} are in UTC, and were put on the other cameras' clock."
+        return replace(self, passages=passages, effort=effort, warnings=(warning,))
 
     def with_deployments(self, deployments: pd.DataFrame, effort: pd.DataFrame) -> "Survey":
         """What these tables say of a deployment replaces what was known."""

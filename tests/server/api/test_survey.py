@@ -12,7 +12,7 @@ from tests.server.answers import edit, get, sqlite_only, table
 from tests.server.samples import CAMERA, DAY_S, SIZE_PX, place, row, survey, walk, watch
 from tests.services import wait_for
 from wildspeed.estimates import ESTIMATE_COLUMNS, Survey, estimate, read_survey
-from wildspeed.records import Label, Measurement, Passage
+from wildspeed.records import Deployment, Label, Measurement, Passage
 from wildspeed.tables import write_csv
 
 
@@ -217,3 +217,16 @@ def test_the_manual_names_every_route(api):
     for route in api.app.routes:
         if route.path.startswith("/api"):
             assert f"`{min(route.methods)} {route.path_format}" in manual
+
+
+@sqlite_only
+@pytest.mark.parametrize("query", [{}, {"status": "ok"}])
+def test_a_unit_left_on_utc_is_put_on_its_neighbours_clock(api, store, query):
+    def send(*utc):
+        for record in survey(120, sites=2):
+            if not isinstance(record, Deployment) and record.deployment not in utc:
+                record = replace(record, clock=replace(record.clock, utc_offset_s=-18_000))
+            put_records(store, [record])
+        return [float(each["activity"]) for each in table(api, "estimates", **query)]
+
+    assert send("camera-0") == pytest.approx(send())

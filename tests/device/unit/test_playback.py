@@ -59,6 +59,17 @@ def test_a_still_and_a_video_of_one_trigger_are_one_passage(outbox, tmp_path):
     assert fox.measurement.speed_m_s == pytest.approx(SPEED_M_S, rel=0.05)
 
 
+def test_a_video_is_the_same_footage_under_another_name_and_rate(outbox, tmp_path):
+    write_video(tmp_path / "a.avi", np.arange(30) / 10)
+    found = []
+    for source, fps in (tmp_path / "a.avi", 10), (tmp_path / "b.avi", 8):
+        source.write_bytes((tmp_path / "a.avi").read_bytes())
+        Playback(Settings(name="ridge"), None, outbox).play(source, fps)
+        found += [each.footage for each in saved(outbox.path.parent, Passage) if not each.exclusion]
+    first, second = found
+    assert first.keys == second.keys and first.run != second.run
+
+
 @pytest.mark.parametrize(("deleted", "exclusion"), [(1, Exclusion.SUPERSEDED), (None, None)])
 def test_a_passage_counts_once_if_it_is_found_under_a_new_id_or_its_pictures_are_gone(
     card, outbox, tmp_path, deleted, exclusion

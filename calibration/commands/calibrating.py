@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from calibration.commands.options import FILE, deployment_options, output_option, size_option
+from calibration.commands.options import deployment_options, output_option, size_option
+from wildspeed.commands.options import FILE, Finite
 
-METRES = click.FloatRange(0.01, 1000)
+METRES = Finite(0.01, 1000)
 
 
 @click.group()
@@ -69,7 +70,7 @@ def poles(table: Path, **options: Any) -> None:
 @click.argument("footage", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option(
     "--square-mm",
-    type=click.FloatRange(50, 600),
+    type=Finite(50, 600),
     default=150.0,
     show_default=True,
     help="The measured side of the sheet's black square.",
@@ -142,7 +143,7 @@ def lens(sources: tuple[Path, ...], size: tuple[int, int] | None, output: Path) 
 @click.option(
     "--height",
     metavar="M",
-    type=click.FloatRange(0.2, 2.0),
+    type=Finite(0.2, 2.0),
     default=0.5,
     show_default=True,
     help="How far above the pole's foot the sheet's middle will be. It is coded in the pattern.",

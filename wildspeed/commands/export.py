@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from wildspeed.commands.options import Finite
+
 if TYPE_CHECKING:
     from wildspeed.records import Record
 
@@ -43,10 +45,10 @@ SAMPLING_DESIGNS = (
 @click.option(
     "--latitude",
     "latitude_deg",
-    type=click.FloatRange(-90, 90),
+    type=Finite(-90, 90),
     help="For deployments with no coordinates.",
 )
-@click.option("--longitude", "longitude_deg", type=click.FloatRange(-180, 180))
+@click.option("--longitude", "longitude_deg", type=Finite(-180, 180))
 def export(
     source: Path,
     output: Path,

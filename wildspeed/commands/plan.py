@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wildspeed.commands.walk_options import (
+from wildspeed.commands.options import (
     FILE,
     NOT_NEGATIVE,
+    OUTPUT_FILE,
     POSITIVE,
     SHARE,
     Finite,
+    refuse_given,
+)
+from wildspeed.commands.walk_options import (
     Fitting,
     fit_options,
     format_option,
-    refuse_given,
     seed_option,
 )
 from wildspeed.files import write_whole
@@ -68,7 +71,11 @@ log = logging.getLogger(__name__)
     help="Of passages with two frames or more, the share that give a speed.",
 )
 @click.option(
-    "-o", "--report", type=FILE, metavar="FILE.html", help="Write the tables and the figure here."
+    "-o",
+    "--report",
+    type=OUTPUT_FILE,
+    metavar="FILE.html",
+    help="Write the tables and the figure here.",
 )
 @seed_option
 @format_option

@@ -7,17 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wildspeed.commands.walk_options import (
+from wildspeed.commands.options import (
     FILE,
     NOT_NEGATIVE,
+    OUTPUT_FILE,
     POSITIVE,
     Finite,
+    refuse_given,
+)
+from wildspeed.commands.walk_options import (
     Fitting,
     Reading,
     fit_options,
     format_option,
     reading_options,
-    refuse_given,
     seed_option,
 )
 from wildspeed.files import write_whole
@@ -134,7 +137,7 @@ def simulate(
 
 @walk.command(short_help="Check three models against the animal, in a report.")
 @tracks_argument
-@click.option("-o", "--report", type=FILE, default="walk-report.html", show_default=True)
+@click.option("-o", "--report", type=OUTPUT_FILE, default="walk-report.html", show_default=True)
 @click.option(
     "--runs", type=click.IntRange(2, 1000), default=50, show_default=True, help="Of each model."
 )
@@ -189,7 +192,7 @@ def compare(
 
 @walk.command("range", short_help="Give home ranges, and their GeoJSON.")
 @tracks_argument
-@click.option("-o", "--geojson", type=FILE, help="Write the isopleths here.")
+@click.option("-o", "--geojson", type=OUTPUT_FILE, help="Write the isopleths here.")
 @click.option(
     "--isopleth",
     "isopleths",

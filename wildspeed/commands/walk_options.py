@@ -1,37 +1,16 @@
 """Options that the `walk` and `plan` commands share, and the reading that they ask for."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 import click
 
+from wildspeed.commands.options import NOT_NEGATIVE, POSITIVE, Finite, refuse_given, together
 from wildspeed.errors import EstimateError
 
 if TYPE_CHECKING:
     from wildspeed.movement import Track, WalkFit
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-class Finite(click.FloatRange):
-    """click's own range lets `nan` and `inf` through."""
-
-    name = "number"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        return (
-            number if math.isfinite(number) else self.fail(f"{value} is not a number.", param, ctx)
-        )
-
-
-FILE = click.Path(dir_okay=False, path_type=Path)
-POSITIVE = Finite(0, min_open=True)
-NOT_NEGATIVE = Finite(0)
-SHARE = Finite(0, 1, min_open=True)
 
 format_option = click.option(
     "--format",
@@ -45,16 +24,7 @@ seed_option = click.option(
 )
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-reading_options = _together(
+reading_options = together(
     click.option(
         "--id", "ids", multiple=True, metavar="ID", help="Only this animal. Can be repeated."
     ),
@@ -72,7 +42,7 @@ reading_options = _together(
     click.option("--crs", metavar="CODE", help="The map of x and y, such as EPSG:32611."),
 )
 
-fit_options = _together(
+fit_options = together(
     click.option(
         "--classes",
         type=click.IntRange(1, 100),
@@ -158,12 +128,3 @@ class Fitting(Reading):
         return fit_walk(
             track, classes, den=self.den, method=self.method, immobile_m=self.immobile_m
         )
-
-
-def refuse_given(names: tuple[str, ...], reason: str) -> None:
-    """An option that would be ignored is a mistake."""
-    context = click.get_current_context()
-    for parameter in context.command.params:
-        source = context.get_parameter_source(parameter.name or "")
-        if parameter.name in names and source == click.core.ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"{parameter.opts[-1]} has no effect {reason}.")

@@ -33,6 +33,13 @@ def tracks(tmp_path):
     return write_tracks(tmp_path / "tracks.csv", {"doe": plain_walk([TRUTH["doe"]], 400)})
 
 
+@pytest.mark.parametrize("job", ["walk range", "walk compare", "plan --density 5 --tracks"])
+def test_the_tracks_are_not_overwritten(tracks, job):
+    before = tracks.read_bytes()
+    assert "would be overwritten" in run(*job.split(), tracks, "-o", tracks, status=2).output
+    assert tracks.read_bytes() == before
+
+
 def test_fit_gives_a_row_for_each_animal_and_a_short_track_stops_no_other(wildspeed, tmp_path):
     animals = {
         name: plain_walk([weights], 30_000, den=(4e5, 5e6), jitter_m=3)

@@ -12,19 +12,11 @@ from device.cards.keywords import make_label
 from device.cards.media import Shot
 from device.cards.names import camera_folder, match_paths
 from device.frames import Detection
+from wildspeed.exclusions import exclusion_named
 from wildspeed.records import Exclusion, Label
 
 FOLDERS = "folders"
 
-_EXCLUDING_WORDS = {
-    **dict.fromkeys(
-        ("empty", "blank", "none", "nothing", "no animal", "ghost", "misfire", "false trigger"),
-        Exclusion.FALSE_TRIGGER,
-    ),
-    **dict.fromkeys(("setup", "set up", "pickup", "pick up", "calibration"), Exclusion.SETUP),
-    **dict.fromkeys(("person", "people", "human", "humans", "homo sapiens"), Exclusion.PERSON),
-    **dict.fromkeys(("vehicle", "vehicles", "car"), Exclusion.VEHICLE),
-}
 _VAGUE_WORDS = frozenset({"unknown", "unidentified", "unlabelled", "unlabeled", "na", "n/a", "?"})
 
 
@@ -38,17 +30,13 @@ class Verdicts:
     detections: dict[str, dict[int, tuple[Detection, ...]]] = field(default_factory=dict)
 
 
-def _plain(species: str) -> str:
-    return species.casefold().replace("_", " ").replace("-", " ")
-
-
 def exclusion_for(label: Label | None) -> Exclusion | None:
-    return _EXCLUDING_WORDS.get(_plain(label.species)) if label else None
+    return exclusion_named(label.species) if label else None
 
 
 def labelled(shot: Shot, label: Label | None) -> Shot:
     """The tracker takes a label as proof of an encounter, so `empty` must not reach it as one."""
-    if label is None or _plain(label.species) in _VAGUE_WORDS:
+    if label is None or label.species.casefold() in _VAGUE_WORDS:
         return shot
     exclusion = exclusion_for(label)
     if exclusion in {Exclusion.FALSE_TRIGGER, Exclusion.SETUP}:

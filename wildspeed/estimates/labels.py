@@ -8,17 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wildspeed.records import UNLABELLED, Exclusion
+from wildspeed.records import UNLABELLED
 
 # They would act on a terminal, and are not allowed in SVG.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _ABSENT = {"", "NA", "N/A", "#N/A"}
-_NOT_WILDLIFE = {
-    Exclusion.PERSON: ("person", "people", "human", "humans", "homo sapiens"),
-    Exclusion.VEHICLE: ("vehicle", "vehicles", "car"),
-    Exclusion.FALSE_TRIGGER: ("false trigger", "blank", "empty", "no animal", "misfire"),
-    Exclusion.SETUP: ("setup", "set up", "pickup", "calibration", "setup pickup"),
-}
 
 
 def _tidy(label: object) -> str | None:
@@ -30,12 +24,6 @@ def _tidy(label: object) -> str | None:
 def species_key(name: str) -> str:
     """The same for names that differ only in case, stray spaces or a final full stop."""
     return unicodedata.normalize("NFKC", _tidy(name) or UNLABELLED).casefold().removesuffix(".")
-
-
-def exclusion_named(species: str) -> Exclusion | None:
-    """Why a label such as `Human` or `blank` is no wild animal."""
-    key = species_key(species).replace("_", " ").replace("-", " ").replace("/", " ")
-    return next((reason for reason, names in _NOT_WILDLIFE.items() if key in names), None)
 
 
 def _renamed(labels: pd.Categorical, names: Sequence[str | None]) -> pd.Categorical:

@@ -9,9 +9,10 @@ import pandas as pd
 from wildspeed.arrays import Bools, Ints
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.effort import Watch
-from wildspeed.estimates.labels import exclusion_named, species_key
+from wildspeed.estimates.labels import species_key
 from wildspeed.estimates.settings import Settings
 from wildspeed.estimates.survey import TIME_ONLY, TIME_REPLACED, Survey
+from wildspeed.exclusions import exclusion_named
 from wildspeed.records import Exclusion, Status
 
 LEFT_OUT_COLUMNS = ("species", "left_out_of", "reason", "rows")

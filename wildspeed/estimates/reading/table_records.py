@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from wildspeed.estimates.labels import exclusion_named
 from wildspeed.estimates.reading.sheets import DERIVED_NAMES, PASSAGE_NAMES, read_passages
 from wildspeed.estimates.survey import UNPLACED
+from wildspeed.exclusions import exclusion_named
 from wildspeed.records import (
     UNLABELLED,
     Clock,

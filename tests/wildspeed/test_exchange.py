@@ -227,6 +227,19 @@ def test_an_export_keeps_places_covariates_and_ids(tmp_path):
     assert read[original[3].id].measurement.speed_m_s == original[3].measurement.speed_m_s
 
 
+def test_other_tools_get_the_true_period_and_each_passage_once(tmp_path):
+    records = survey()
+    records[9] = replace(records[9], clock=replace(CLOCK, zero_unix_s=946_684_800, trusted=False))
+    at_home = {"start_s": -600_000, "end_s": -599_999, "exclusion": Exclusion.OUTSIDE_DEPLOYMENT}
+    records[10] = replace(records[10], **at_home)
+    records[11] = replace(records[11], exclusion=Exclusion.SUPERSEDED)
+    write_camtrap_dp(records, tmp_path / "out", Project("A survey", "A team"))
+    deployments = pd.read_csv(tmp_path / "out" / "deployments.csv")
+    assert set(deployments["deploymentStart"]) == {"2023-11-14T17:13:20-05:00"}
+    events = set(pd.read_csv(tmp_path / "out" / "observations.csv")["eventID"])
+    assert [each.id in events for each in records[9:12]] == [True, True, False]
+
+
 def test_an_export_invents_no_coordinates_and_overwrites_nothing(tmp_path):
     placeless = [record for record in survey() if not isinstance(record, Deployment)]
     with pytest.raises(RecordError, match="no coordinates"):

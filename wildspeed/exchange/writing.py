@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import IntEnum
 from pathlib import Path
 
 import msgspec
@@ -16,7 +17,15 @@ from wildspeed.exchange import rows
 from wildspeed.exchange.package import DESCRIPTOR_NAME, AngleUnit, Origin
 from wildspeed.exchange.rows import Row, event_row, picture_rows, timestamp
 from wildspeed.exchange.tags import join_tags
-from wildspeed.records import Deployment, Effort, Passage, Record, deployment_id, iso_time
+from wildspeed.records import (
+    Deployment,
+    Effort,
+    Exclusion,
+    Passage,
+    Record,
+    deployment_id,
+    iso_time,
+)
 from wildspeed.records.clock import SIMULATED
 from wildspeed.tables import write_csv
 
@@ -24,6 +33,9 @@ log = logging.getLogger(__name__)
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 _EFFORT_COLUMNS = ("deploymentID", "start", "end", "timestampIssues", "inferred")
+_OUTSIDE = {Exclusion.SETUP, Exclusion.OUTSIDE_DEPLOYMENT}
+
+_Period = tuple[datetime, datetime]
 
 
 @dataclass(frozen=True)
@@ -38,18 +50,39 @@ class Project:
     longitude_deg: float | None = None
 
 
+class _Evidence(IntEnum):
+    """Of when a camera watched, the best first."""
+
+    WATCHING = 0
+    OUTSIDE_ITS_DEPLOYMENT = 1
+    UNTRUSTED_CLOCK = 2
+
+    @classmethod
+    def of(cls, record: Passage | Effort) -> "_Evidence":
+        if not record.clock.trusted:
+            return cls.UNTRUSTED_CLOCK
+        is_outside = isinstance(record, Passage) and record.exclusion in _OUTSIDE
+        return cls.OUTSIDE_ITS_DEPLOYMENT if is_outside else cls.WATCHING
+
+
 @dataclass
 class _Contents:
     """What is gathered while the observations stream to disk."""
 
     deployments: dict[str, Deployment] = field(default_factory=dict)
-    periods: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)
+    # For each deployment, the first and last moment of each kind of evidence.
+    spans: dict[str, dict[_Evidence, _Period]] = field(default_factory=dict)
     efforts: list[Effort] = field(default_factory=list)
     media: dict[object, Row] = field(default_factory=dict)
     species: set[str] = field(default_factory=set)
     has_individuals: bool = False
     simulated: bool = False
     undated: int = 0
+    superseded: int = 0
+
+    def period(self, deployment: str) -> _Period:
+        """Other tools take it for effort, so only the best evidence counts."""
+        return min(self.spans[deployment].items())[1]
 
     def observations(self, records: Iterable[Record], angle_unit: AngleUnit) -> Iterator[Row]:
         for record in records:
@@ -61,6 +94,10 @@ class _Contents:
                 yield from self._passage_rows(record, angle_unit)
 
     def _passage_rows(self, passage: Passage, angle_unit: AngleUnit) -> Iterator[Row]:
+        # Other tools would count it beside the passage that took its place.
+        if passage.exclusion == Exclusion.SUPERSEDED:
+            self.superseded += 1
+            return
         if not self._extend_period(passage):
             self.undated += 1
             return
@@ -75,8 +112,9 @@ class _Contents:
         start, end = record.clock.date(record.start_s), record.clock.date(record.end_s)
         if start is None or end is None:
             return False
-        first, last = self.periods.get(record.deployment, (start, end))
-        self.periods[record.deployment] = min(first, start), max(last, end)
+        spans, evidence = self.spans.setdefault(record.deployment, {}), _Evidence.of(record)
+        first, last = spans.get(evidence, (start, end))
+        spans[evidence] = min(first, start), max(last, end)
         self.simulated |= record.clock.source == SIMULATED
         return True
 
@@ -114,11 +152,13 @@ def _write_folder(
     write(
         "observations", rows.OBSERVATION_COLUMNS.split(), contents.observations(records, angle_unit)
     )
-    if not contents.periods:
+    if not contents.spans:
         raise RecordError("Nothing here has a date, and Camtrap DP needs one for every row.")
     if contents.undated:
         log.warning("Left out %d passages with no date, which Camtrap DP needs.", contents.undated)
-    deployments = [_deployment_row(contents, name, project) for name in sorted(contents.periods)]
+    if contents.superseded:
+        log.info("Left out %d superseded passages.", contents.superseded)
+    deployments = [_deployment_row(contents, name, project) for name in sorted(contents.spans)]
     write("deployments", rows.DEPLOYMENT_COLUMNS.split(), deployments)
     write("media", rows.MEDIA_COLUMNS.split(), contents.media.values())
     write("effort", _EFFORT_COLUMNS, map(_effort_row, contents.efforts))
@@ -135,7 +175,7 @@ def _deployment_row(contents: _Contents, name: str, project: Project) -> Row:
             f"Deployment {name!r} has no coordinates, which Camtrap DP needs. Give them in the "
             "deployments table or on the dashboard, or state --latitude and --longitude."
         )
-    start, end = (iso_time(date.replace(microsecond=0)) for date in contents.periods[name])
+    start, end = (iso_time(date.replace(microsecond=0)) for date in contents.period(name))
     covariates = dict(deployment.covariates)
     return {
         "deploymentID": name,
@@ -166,7 +206,7 @@ def _descriptor(
         for name in ("deployments", "media", "observations")
     }
     schemas["effort"] = {"fields": [{"name": name, "type": "string"} for name in _EFFORT_COLUMNS]}
-    starts, ends = zip(*contents.periods.values(), strict=True)
+    starts, ends = zip(*map(contents.period, contents.spans), strict=True)
     title = f"{project.title} (simulated)" if contents.simulated else project.title
     return {
         "profile": f"{_STANDARD}/camtrap-dp-profile.json",

@@ -38,6 +38,9 @@ def _opened(path: Path, threads: int = 0) -> Iterator[tuple[InputContainer, av.V
             yield container, stream
     except av.FFmpegError as error:
         raise BadFileError(FileStatus.CORRUPT, error.strerror or "it cannot be decoded") from error
+    finally:
+        # The decoder cannot tell damage from a card that was pulled out, which is worth a retry.
+        path.stat()
 
 
 def read_header(path: Path) -> Header:

@@ -45,6 +45,12 @@ def test_notes_that_are_not_text_do_not_stop_a_video(tmp_path):
     assert len(list(open_card(path).frames())) == 3
 
 
+def test_a_video_that_has_gone_is_unreadable_not_corrupt(tmp_path):
+    card = open_card(write_video(tmp_path / "a.avi", STEADY_S[:3]))
+    (tmp_path / "a.avi").unlink()
+    assert statuses(card) == {"a.avi": "unreadable"}
+
+
 def test_a_turned_video_is_upright(tmp_path):
     frame = next(open_card(write_video(tmp_path / "a.mp4", STEADY_S[:2], turn=90)).frames())
     assert frame.full_size_px == (240, 320)

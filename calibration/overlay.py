@@ -12,6 +12,7 @@ from calibration.photos import SHOWN_WIDTH_PX, Photo
 from calibration.verdict import Outline, Verdict
 from wildspeed.arrays import Floats, Image
 
+OVERLAY_SUFFIX = ".overlay.jpg"
 _MAX_LINES_EACH_WAY = 60
 _SAMPLES_PER_LINE = 160
 _WHITE, _BLACK, _GREEN = (255, 255, 255), (0, 0, 0), (80, 230, 120)

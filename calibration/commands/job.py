@@ -15,7 +15,7 @@ from calibration.lens import Lens, lens_from_hfov, load_lens
 from calibration.mark_files import read_poles
 from calibration.marks import Mark
 from calibration.model import save_calibration
-from calibration.overlay import draw_overlay
+from calibration.overlay import OVERLAY_SUFFIX, draw_overlay
 from calibration.photos import Photo, median_photo, read_photo, with_reference
 from calibration.pole_lens import fit_lens
 from calibration.presets import PRESETS, preset_lens
@@ -77,7 +77,7 @@ class Job:
         save_calibration(fit.calibration, self.output)
         report_left_out(fit.marks)
         if self.photo:
-            path = self.output.with_suffix(".overlay.jpg")
+            path = self.output.with_suffix(OVERLAY_SUFFIX)
             picture = draw_overlay(self.photo, fit.calibration, verdict)
             with replacing(path) as stream:
                 Pillow.fromarray(picture).save(stream, "JPEG", quality=90)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from calibration.overlay import OVERLAY_SUFFIX
 from calibration.photos import Photo, read_photo
 from wildspeed.errors import MediaError
 from wildspeed.suffixes import STILL_SUFFIXES, VIDEO_SUFFIXES
@@ -61,9 +62,8 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
             raise MediaError(f"{path} does not exist. Check the name and the folder.")
         if path.is_dir():
             suffixes = STILL_SUFFIXES | VIDEO_SUFFIXES
-            yield from sorted(
-                file for file in path.rglob("[!.]*") if file.suffix.lower() in suffixes
-            )
+            files = (file for file in path.rglob("[!.]*") if file.suffix.lower() in suffixes)
+            yield from sorted(file for file in files if not file.name.endswith(OVERLAY_SUFFIX))
         else:
             yield path
 

@@ -122,6 +122,7 @@ def test_bad_footage_gets_its_cause(tmp_path, caplog):
         list(read_footage([tmp_path]))
     assert "a.jpg cannot be read" in caplog.text
     cv2.imwrite(str(tmp_path / "b.jpg"), np.zeros((48, 64), np.uint8))
+    cv2.imwrite(str(tmp_path / "earlier.overlay.jpg"), np.zeros((96, 128), np.uint8))
     with pytest.raises(CalibrationError, match="in 0 of 1 pictures"):
         fit_walk(follow_walk(read_footage([tmp_path])))
     cv2.imwrite(str(tmp_path / "c.jpg"), np.zeros((36, 64), np.uint8))

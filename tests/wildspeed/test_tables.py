@@ -112,13 +112,6 @@ def test_unreadable_cells_can_be_counted_instead(table):
     assert unreadable == [1]
 
 
-def test_the_users_name_for_a_column_overrides_ours(table):
-    read = table(
-        "time,Seen at,x\n1,2,3\n", ["time", "u"], aliases={"u": ["x"]}, names={"time": "seen at"}
-    )
-    assert (read.numbers("time")[0], read.numbers("u")[0]) == (2, 3)
-
-
 @pytest.mark.parametrize(
     "cell",
     [

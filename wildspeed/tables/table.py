@@ -154,35 +154,26 @@ def read_table(
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
-    names: Mapping[str, str] | None = None,
 ) -> Table:
     """Read a CSV or xlsx file, whose header is the row with most of the wanted columns.
 
-    `aliases` are other headers that mean the same. `names` are the user's own word on which
-    header is which column, and override every other spelling.
+    `aliases` are other headers that mean the same.
     """
-    path, aliases, names = Path(path), aliases or {}, names or {}
-    spellings = {name: [header] for name, header in names.items()}
-    for name in (*required, *optional, *aliases):
-        spellings.setdefault(name, [name, *aliases.get(name, ())])
+    path, aliases = Path(path), aliases or {}
+    spellings = {name: [name, *aliases.get(name, ())] for name in (*required, *optional, *aliases)}
     header = find_header(path, candidate_sheets(path), spellings)
     cells, lines = read_columns(path, header)
-    absent = [names.get(name, name) for name in (*required, *names) if name not in header.found]
-    if absent:
-        raise _missing_columns(path, list(dict.fromkeys(absent)), header.cells)
+    if absent := [name for name in required if name not in header.found]:
+        raise _missing_columns(path, absent, header.cells)
     return Table(path, _column_names(header), cells, lines, header.sheet.separator)
 
 
 def _column_names(header: Header) -> list[str]:
     wanted = {name_key(header.cells[index]): name for name, index in header.found.items()}
-    taken = {name_key(name) for name in header.found}
-    columns = []
-    for index, cell in enumerate(header.cells):
-        key = name_key(cell)
-        # A column whose name the user has given to another one stays readable beside it.
-        own_name = f"{normal_name(cell)}_original" if key in taken else normal_name(cell)
-        columns.append(wanted.get(key) or own_name or f"column_{index + 1}")
-    return columns
+    return [
+        wanted.get(name_key(cell)) or normal_name(cell) or f"column_{number}"
+        for number, cell in enumerate(header.cells, start=1)
+    ]
 
 
 def _missing_columns(path: Path, absent: list[str], present: list[str]) -> TableError:

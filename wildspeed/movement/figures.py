@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from wildspeed.movement.comparison import Comparison, Curves
 from wildspeed.movement.fitted import MODELS, WalkFit
@@ -16,7 +15,7 @@ from wildspeed.movement.kernel import KernelRange
 from wildspeed.movement.lengths import FAMILIES, fit_lengths
 from wildspeed.movement.rhythm import active_hours, by_hour, periodogram
 from wildspeed.movement.track import Track
-from wildspeed.reports.figures import COLOURS, MUTED, new_figure
+from wildspeed.reports.figures import COLOURS, MUTED, new_figure, plain_log_ticks
 
 MODEL_COLOURS = dict(zip(MODELS, COLOURS, strict=False))
 _LONGEST_PERIOD_H = 240
@@ -32,11 +31,7 @@ def _label(axes: Any, title: str, x_label: str, y_label: str) -> None:
 
 def _log_axis(axes: Any, name: str) -> None:
     axes.set(**{f"{name}scale": "log"})
-    axis = getattr(axes, f"{name}axis")
-    low, high = axis.get_view_interval()
-    axis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
-    if high < 100 * low:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    plain_log_ticks(getattr(axes, f"{name}axis"))
 
 
 def _draw_path(axes: Any, fit: WalkFit, track: Track, title: str, colour: str) -> None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import PercentFormatter
 
 from wildspeed.movement.display import shown
 from wildspeed.planning.plan import Plan
 from wildspeed.reports import render_page
-from wildspeed.reports.figures import new_figure, svg_uri
+from wildspeed.reports.figures import new_figure, plain_log_ticks, svg_uri
 
 _SPEEDS_SHOWN = (10, 5_000)
 
@@ -27,10 +27,7 @@ def plan_figure(plan: Plan) -> Figure:
         ylabel="Standard error",
         ylim=(0, None),
     )
-    effort.xaxis.set(
-        major_formatter=StrMethodFormatter("{x:,.9g}"), minor_formatter=NullFormatter()
-    )
-
+    plain_log_ticks(effort.xaxis)
     triggers = plan.triggers()
     bias.plot(triggers.trigger_lag_s, triggers.speed_bias, marker="o", label="Mean speed")
     bias.plot(triggers.trigger_lag_s, triggers.share_pictured - 1, marker="o", label="Trap rate")

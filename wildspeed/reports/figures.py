@@ -4,8 +4,10 @@ import io
 from typing import Any
 
 import matplotlib
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from wildspeed.reports import data_uri
 
@@ -33,6 +35,16 @@ def new_figure(
         for side in {"top", "right"} & set(panel.spines):
             panel.spines[side].set_visible(False)
     return figure, axes
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Ordinary numbers, on an axis whose scale and limits are set."""
+    low, high = axis.get_view_interval()
+    ratio = high / low
+    steps = (1,) if ratio > 600 else (1, 3) if ratio > 50 else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=steps) if ratio > 10 else MaxNLocator(5))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 
 
 def svg_text(figure: Figure) -> str:

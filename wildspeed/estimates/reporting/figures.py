@@ -8,9 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from wildspeed.estimates.activity import Activity
 from wildspeed.estimates.detection import Detection
@@ -19,7 +17,7 @@ from wildspeed.estimates.distributions import proper_name
 from wildspeed.estimates.interval import Estimate
 from wildspeed.estimates.results import SpeciesEstimate, SurveyEstimate
 from wildspeed.estimates.speed import Speed
-from wildspeed.reports.figures import COLOURS, MUTED, new_figure
+from wildspeed.reports.figures import COLOURS, MUTED, new_figure, plain_log_ticks
 
 _MAX_ROWS = 60
 _LINE_LENGTH = 28
@@ -29,16 +27,6 @@ _GREY = COLOURS[-1]
 _FIT_COLOURS = {"gamma": COLOURS[1], "lognormal": COLOURS[2], "weibull": COLOURS[0]}
 
 Item = TypeVar("Item")
-
-
-def plain_log_ticks(axis: Axis) -> None:
-    """Ordinary numbers, on an axis whose scale and limits are set."""
-    low, high = axis.get_view_interval()
-    ratio = high / low
-    steps = (1,) if ratio > 600 else (1, 3) if ratio > 50 else (1, 2, 5)
-    axis.set_major_locator(LogLocator(subs=steps) if ratio > 10 else MaxNLocator(5))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 
 
 def short(name: str) -> str:

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 from wildspeed.estimates.activity import Activity
 from wildspeed.estimates.models.scaling import Scaling, precision_trend
-from wildspeed.estimates.reporting.figures import plain_log_ticks, short
+from wildspeed.estimates.reporting.figures import short
 from wildspeed.estimates.results import SurveyEstimate
-from wildspeed.reports.figures import COLOURS, new_figure
+from wildspeed.reports.figures import COLOURS, new_figure, plain_log_ticks
 
 RESPONSE_LABELS = {"speed_m_s": "Speed (m/s)", "day_range_km": "Day range (km)"}
 _MARKERS = "osD^v<>"

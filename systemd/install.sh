@@ -48,7 +48,8 @@ install_unit() {
     else
         python3 -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$venv/constraints.txt"
     fi
-    install_wildspeed --constraint "$venv/constraints.txt"
+    # The simplejpeg of an older image cannot encode the camera's planes.
+    install_wildspeed --constraint "$venv/constraints.txt" "simplejpeg>=1.7"
     "$venv/bin/python" -c 'import cv2, gpiozero, picamera2' ||
         fail "picamera2 does not load in $venv. Delete that folder, and run this again."
 

@@ -15,7 +15,7 @@ from server.store.albums import Album, Still, own_stills
 from server.store.packing import load_record, unpack
 from server.store.tables import passages
 from wildspeed.errors import WildspeedError
-from wildspeed.records import Passage, Position, Sighting, Status, Track
+from wildspeed.records import Passage, Position, Sighting, Track
 from wildspeed.records.base import Seconds
 from wildspeed.records.track import MAX_POSITIONS, Pixels
 
@@ -23,8 +23,6 @@ from wildspeed.records.track import MAX_POSITIONS, Pixels
 PLACING_SE_OF_WIDTH = 0.002
 # Closer than this, a position is the old one sent back after rounding.
 UNMOVED_PX = 0.1
-# Faults that no placing of positions can mend.
-LASTING_FAULTS = (Status.NO_TIMING, Status.CAMERA_MOVED)
 
 
 class Point(Struct, frozen=True):
@@ -99,13 +97,8 @@ class Evidence:
             positions[time_ms] = replace(position, file=files[stills[time_ms].file])
         ordered = [position for _, position in sorted(positions.items())]
         names = list(files) if any(files) else []
-        if former is None:
-            assert self.album is not None
-            return Track(
-                size_px=self.size_px, positions=ordered, files=names, timing=self.album.timing
-            )
-        fault = former.fault if former.fault in LASTING_FAULTS else None
-        return replace(former, positions=ordered, files=names, fault=fault)
+        track = former or Track(size_px=self.size_px, positions=ordered)
+        return replace(track, positions=ordered, files=names)
 
 
 def _position(point: Point, still: Still, former: Position | None, width_px: int) -> Position:

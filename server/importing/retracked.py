@@ -4,20 +4,18 @@ Version 0.1's do not, nor do empty bursts. `server.store.succession` settles all
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Iterable, Iterator
+from functools import cache
 
-from msgspec.structs import replace
 from sqlalchemy import select
 
 from server.store import Store
-from server.store.albums import Album, own_stills
+from server.store.albums import Album, Still, own_stills
 from server.store.deriving import original_passages, parts
 from server.store.packing import tag, unpack
 from server.store.succession import note_footage
 from server.store.tables import context, passages
-from wildspeed.records import Effort, Passage, deployment_id, stable_id
+from wildspeed.records import Effort, Footage, Passage, deployment_id, stable_id
 from wildspeed.records.folder import RecordFolder
 
 # Longer than any trail camera's clip.
@@ -27,40 +25,60 @@ RANKS = range(10)
 UNKNOWN_RUN = "unknown"
 
 
-@dataclass(frozen=True)
 class Absent:
-    """A stored passage that the card does not hold, without its bulk."""
+    """The stored passages that a card does not hold, by what can tie them to its files."""
 
-    number: int
-    id: str
-    deployment: str
-    start_s: float
-    names_footage: bool
-    files: frozenset[str]
-    first_frame: int
+    def __init__(self, store: Store, numbers: Iterable[int]) -> None:
+        # For each deployment's file, their starts by ID.
+        self._starts_s: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+        # For each file name, the frames in which those with no footage begin.
+        self._first_frames: dict[str, set[int]] = defaultdict(set)
+        self._unnamed: set[str] = set()
+        self._begun_in = cache(self._find_begun_in)
+        for passage, stills in _with_stills(store, numbers):
+            for file in {still.file for still in stills if still.file}:
+                self._starts_s[passage.deployment, file][passage.id] = passage.start_s
+            if passage.footage is None:
+                self._unnamed.add(passage.id)
+                for still in stills:
+                    self._first_frames[still.name[0]].add(stills[0].frame)
+
+    def replaced_by(self, new: Passage, *, is_stored: bool) -> set[str]:
+        """Cameras reuse their file names, so a name proves nothing by itself."""
+        files = new.track.files if new.track else []
+        is_dated = new.clock.trusted and new.start is not None
+        found = {
+            name
+            for file in files
+            for name, start_s in self._starts_s.get((new.deployment, file), {}).items()
+            if is_stored or (is_dated and abs(new.start_s - start_s) < SAME_FILE_S)
+        }
+        if new.footage is None:
+            return found
+        frames = {n for file in files for n in self._first_frames[file.rpartition("/")[2]]}
+        begun = (self._begun_in(key, frame) for key in new.footage.keys for frame in frames)
+        return (found & self._unnamed).union(*begun)
+
+    def _find_begun_in(self, key: str, frame: int) -> set[str]:
+        """An ID was made from the file's key, the first frame, and the animal's rank in it."""
+        return {stable_id(f"{key}:{frame}", rank) for rank in RANKS} & self._unnamed
 
 
 def find_retracked(store: Store, card: RecordFolder) -> list[int]:
     """Their numbers. Their footage is noted where the card names it, so that reviews pass on."""
     stored, held = _related_passages(store, card)
-    by_name: dict[str, list[Absent]] = defaultdict(list)
-    for old in _absent(store, [stored[name] for name in stored.keys() - held]):
-        for file in old.files:
-            by_name[file.rpartition("/")[2]].append(old)
-    stale, noted = set(), []
-    for new in card.records([]) if by_name else ():
-        if not (isinstance(new, Passage) and new.track):
-            continue
-        names = {file.rpartition("/")[2] for file in new.track.files}
-        for old in {old.number: old for name in names for old in by_name[name]}.values():
-            if _shares_footage(old, new, stored):
-                stale.add(old.number)
-                if new.footage:
-                    noted.append((old.id, replace(new.footage, run=UNKNOWN_RUN)))
+    if not (numbers := [stored[name] for name in stored.keys() - held]):
+        return []
+    absent, keys_of = Absent(store, numbers), defaultdict[str, set[str]](set)
+    for new in card.records([]):
+        if isinstance(new, Passage):
+            for name in absent.replaced_by(new, is_stored=new.id in stored):
+                keys_of[name].update(new.footage.keys if new.footage else ())
+    noted = ((name, Footage(keys=sorted(keys), run=UNKNOWN_RUN)) for name, keys in keys_of.items())
     for part in parts(noted):
         with store.writing() as transaction:
             note_footage(transaction, part)
-    return sorted(stale)
+    return sorted(stored[name] for name in keys_of)
 
 
 def _related_passages(store: Store, card: RecordFolder) -> tuple[dict[str, int], set[str]]:
@@ -84,33 +102,15 @@ def _related_passages(store: Store, card: RecordFolder) -> tuple[dict[str, int],
         return dict(connection.execute(numbers).all()), held
 
 
-def _absent(store: Store, numbers: Sequence[int]) -> Iterator[Absent]:
-    for part in parts(numbers):
-        originals = list(original_passages(store, part))
-        untracked = [passage.id for passage in originals if passage.track is None]
-        query = select(context.c.original).where(
-            context.c.kind == tag(Album), context.c.id.in_(untracked)
-        )
+def _with_stills(store: Store, numbers: Iterable[int]) -> Iterator[tuple[Passage, list[Still]]]:
+    """A passage with no track has only its album to say which files show it."""
+    albums = select(context.c.id, context.c.original).where(context.c.kind == tag(Album))
+    for part in parts(original_passages(store, numbers)):
+        untracked = context.c.id.in_([passage.id for passage in part if passage.track is None])
         with store.reading() as connection:
-            albums = [unpack(packed, Album) for packed in connection.scalars(query)]
-        pictured = {album.id: album.stills for album in albums}
-        for number, passage in zip(part, originals, strict=True):
-            if stills := own_stills(passage.track) if passage.track else pictured.get(passage.id):
-                files = frozenset(still.file for still in stills if still.file)
-                own = passage.id, passage.deployment, passage.start_s, bool(passage.footage)
-                yield Absent(number, *own, files, stills[0].frame)
-
-
-def _shares_footage(old: Absent, new: Passage, stored: Mapping[str, int]) -> bool:
-    """Cameras reuse their file names, so a name proves nothing by itself."""
-    if new.footage:
-        if old.names_footage:
-            return False
-        # An ID was made from the file's key, the first frame, and the animal's rank in it.
-        starts = (f"{key}:{old.first_frame}" for key in new.footage.keys)
-        if any(stable_id(*start) == old.id for start in product(starts, RANKS)):
-            return True
-    if old.deployment != new.deployment or not (new.track and old.files & set(new.track.files)):
-        return False
-    is_dated = new.clock.trusted and new.start is not None
-    return new.id in stored or (is_dated and abs(new.start_s - old.start_s) < SAME_FILE_S)
+            packed = dict(connection.execute(albums.where(untracked)).all())
+        for passage in part:
+            if passage.track:
+                yield passage, own_stills(passage.track)
+            elif passage.id in packed:
+                yield passage, unpack(packed[passage.id], Album).stills

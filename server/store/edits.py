@@ -31,7 +31,7 @@ class Review(BaseEdit, frozen=True, kw_only=True, tag="review"):
 
 
 class Retrack(BaseEdit, frozen=True, kw_only=True, tag="positions"):
-    """The whole track, so that it keeps its meaning if the original is replaced."""
+    """A whole track, so that its pixels keep their frames if the original is replaced."""
 
     passage: RecordId
     track: Track

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from server.store.albums import Album
 from server.store.edits import Recalibration, Split
 from server.store.packing import load_record, pack, unpack
-from server.store.retiming import retimed
+from server.store.placed import up_to_date
 from wildspeed.errors import CalibrationError
 from wildspeed.records import (
     CalibrationRecord,
@@ -61,7 +61,7 @@ class Measurer:
     ) -> Passage:
         if placed:
             album = load_record(self._connection, Album, passage.id)
-            placed = retimed(placed, passage.track, album)
+            placed = up_to_date(placed, passage.track, album)
         if (track := placed or passage.track) is None:
             return passage
         own_id = passage.calibration_id

@@ -136,8 +136,9 @@ def _frames_together(one: Stored, other: Stored) -> int:
 def _inherit(connection: Connection, heir: Stored, formers: Sequence[Stored]) -> None:
     """The heir becomes a target of the same edits, so undoing one reaches it too."""
     passage = Measurer(connection).in_place_of(heir.passage, formers[-1].passage)
-    own = update(passages).where(passages.c.number == heir.number)
-    connection.execute(own.values(original=pack(passage)))
+    if passage is not heir.passage:
+        own = update(passages).where(passages.c.number == heir.number)
+        connection.execute(own.values(original=pack(passage)))
     edit_ids: set[int] = set()
     for former in formers:
         query = select(edits.c.id).join(edit_targets, edits.c.id == edit_targets.c.edit_id)

@@ -110,13 +110,32 @@ def test_a_new_id_with_no_calibration_keeps_its_speed(api, store):
     assert float(counted(api, "speed_m_s")["b"]) == pytest.approx(0.5, rel=0.01)
 
 
+def place_by_hand(api, passage):
+    """At 0.4 m/s."""
+    pixels = CAMERA.project([(0.2 * n - 1, 4.0) for n in range(6)]).tolist()
+    points = [{"offset_s": n / 2, "u": u, "v": v} for n, (u, v) in enumerate(pixels)]
+    edit(api, "positions", passage=passage, positions=points)
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "knock", [{"fault": "camera_moved"}, {"realignment": [1, 0, 0, 0, 1, -80, 0, 0, 1]}]
+)
+def test_corrected_positions_lose_a_knock_that_a_new_replay_no_longer_finds(api, store, knock):
+    passage = seen("a", "first")
+    knocked = measure(replace(passage, track=replace(passage.track, **knock)), CAMERA)
+    send(store, CAMERA.to_record(), knocked)
+    place_by_hand(api, "a")
+    assert get(api, "passages/a")["speed_m_s"] != pytest.approx(0.4, rel=0.02)
+    send(store, passage)
+    assert get(api, "passages/a")["speed_m_s"] == pytest.approx(0.4, rel=0.02)
+
+
 @sqlite_only
 @pytest.mark.parametrize(("name", "frames"), [("a", range(6)), ("b", range(1, 6))])
 def test_corrected_positions_take_a_corrected_frame_rate(api, store, name, frames):
     send(store, CAMERA.to_record(), seen("a", "first"))
-    pixels = CAMERA.project([(0.2 * n - 1, 4.0) for n in range(6)]).tolist()
-    points = [{"offset_s": n / 2, "u": u, "v": v} for n, (u, v) in enumerate(pixels)]
-    edit(api, "positions", passage="a", positions=points)
+    place_by_hand(api, "a")
     assert float(counted(api, "speed_m_s")["a"]) == pytest.approx(0.4, rel=0.02)
     send(store, seen(name, "second", frames, pace=2))
     assert float(counted(api, "speed_m_s")[name]) == pytest.approx(0.2, rel=0.02)

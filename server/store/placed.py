@@ -1,4 +1,4 @@
-"""Positions that a person placed belong to frames, whose times a later replay can correct."""
+"""A person places only pixels in frames. A later replay can correct all else about that track."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -7,20 +7,32 @@ from statistics import median
 from msgspec.structs import replace
 
 from server.store.albums import Album, Still, own_stills
-from wildspeed.records import Track
+from wildspeed.records import Position, Status, Track
+
+# Faults that no placing of positions can mend.
+LASTING_FAULTS = (Status.NO_TIMING, Status.CAMERA_MOVED)
 
 # Each frame as it was timed when it was placed, with its time now.
 Anchors = Sequence[tuple[Still, float]]
 
 
-def retimed(placed: Track, tracked: Track | None, album: Album | None) -> Track:
+def up_to_date(placed: Track, tracked: Track | None, album: Album | None) -> Track:
+    """With the frames' times, and the camera's knocks, as they are known now."""
+    placed = replace(placed, positions=_retimed(placed, tracked, album))
+    if tracked is None:
+        return replace(placed, timing=album.timing) if album else placed
+    fault = tracked.fault if tracked.fault in LASTING_FAULTS else None
+    return replace(placed, timing=tracked.timing, realignment=tracked.realignment, fault=fault)
+
+
+def _retimed(placed: Track, tracked: Track | None, album: Album | None) -> list[Position]:
     """At the pace of the passage's own track or, where that shares too few frames, its album."""
     then = own_stills(placed)
     anchors = _anchors(then, own_stills(tracked) if tracked else ())
     if album and _pace(anchors) is None:
         anchors = _anchors(then, album.stills) or anchors
     if all(still.offset_s == now_s for still, now_s in anchors):
-        return placed
+        return placed.positions
     pace, known_s = _pace(anchors) or 1.0, {still.name: now_s for still, now_s in anchors}
 
     def offset_s(still: Still) -> float:
@@ -30,9 +42,7 @@ def retimed(placed: Track, tracked: Track | None, album: Album | None) -> Track:
         return round(now_s + pace * (still.offset_s - near.offset_s), 3)
 
     pairs = zip(placed.positions, then, strict=True)
-    positions = [replace(position, offset_s=offset_s(still)) for position, still in pairs]
-    timing = tracked.timing if tracked else album.timing if album else placed.timing
-    return replace(placed, positions=positions, timing=timing)
+    return [replace(position, offset_s=offset_s(still)) for position, still in pairs]
 
 
 def _anchors(then: Iterable[Still], now: Iterable[Still]) -> Anchors:

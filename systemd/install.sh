@@ -63,7 +63,7 @@ install_unit() {
 
     # The service's own watchdog cannot help if the kernel hangs. A Pi's allows 15 s at most.
     install -d /etc/systemd/system.conf.d
-    printf '[Manager]\nRuntimeWatchdogSec=15\n' >/etc/systemd/system.conf.d/wildspeed.conf
+    printf '[Manager]\nRuntimeWatchdogSec=14\n' >/etc/systemd/system.conf.d/wildspeed.conf
 }
 
 install_server() {

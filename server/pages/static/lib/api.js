@@ -1,6 +1,6 @@
 // The server's JSON API, as described in docs/api.md.
 
-export class ApiError extends Error {
+class ApiError extends Error {
   name = "ApiError";
 
   /** `status` is 0 where the server did not answer. */

@@ -1,11 +1,13 @@
 """Cards and videos of any length, made by repeating a few rendered encounters."""
 
+import io
 import re
 from datetime import UTC, datetime
 from itertools import cycle, groupby, islice
 from pathlib import Path
 
 import av
+from PIL import Image
 
 from calibration.model import save_calibration
 from device.virtual.card import write_card
@@ -44,6 +46,17 @@ def repeat_visits(folder: Path, visits: list[list[bytes]], files: int) -> Path:
         stamp = f"{datetime.fromtimestamp(time_s, UTC):%Y:%m:%d %H:%M:%S}".encode()
         path.write_bytes(_STAMP.sub(stamp, jpeg[:2000]) + jpeg[2000:])
     return folder
+
+
+def rendered_video(path: Path, visits: list[list[bytes]]) -> Path:
+    """In H.264, at a trail camera's bit rate and without reordered frames."""
+    frames = [av.VideoFrame.from_image(Image.open(io.BytesIO(j))) for v in visits for j in v]
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 30, {"preset": "veryfast", "bf": "0"})
+        stream.width, stream.height, stream.bit_rate = frames[0].width, frames[0].height, 12_000_000
+        for frame in [*frames, None]:
+            container.mux(stream.encode(frame))
+    return path
 
 
 def repeat_video(source: Path, path: Path, times: int) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks.cards import rendered_visits, repeat_visits
+from benchmarks.cards import rendered_video, rendered_visits, repeat_video, repeat_visits
 from benchmarks.harness import SHARED_DATA, Cost, Figure, time_call, time_command, time_process
 from benchmarks.recipe import run_recipe
 from device.replay.plans import Plan
@@ -56,6 +56,8 @@ def _whole_process(work: Path) -> Iterator[Figure]:
     yield _two_cores("500 frames of 1280×960", card, work, *options, target="≥ 1.7×")
     card = repeat_visits(work / "card4000", visits, 4000)
     yield _two_cores("4,000 frames of 1280×960", card, work, *options, target="≥ 1.7×")
+    video = repeat_video(rendered_video(work / "clip.avi", visits), work / "long.avi", 6)
+    yield _two_cores("an H.264 video of 1280×960", video, work, *options)
 
 
 def _two_cores(name: str, card: Path, work: Path, *options: object, target: str = "") -> Figure:

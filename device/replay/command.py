@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from wildspeed.suffixes import TABLE_SUFFIXES
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -91,20 +93,34 @@ def replay(
     PATH may also be a table of deployments, or a field unit's own card. The results are
     passages.csv, positions.csv, media.csv and report.html.
     """
-    # Libraries hold no garbage. Looking for it slows loading, and copies them into each worker.
-    gc.disable()
-    from device.cards import KnownTime
-    from device.replay.plans import Plan
-    from device.replay.run import run_replay
-    from wildspeed.zones import parse_zone
+    from device.replay.estimating import open_estimator
+    from device.replay.processes import default_jobs
 
-    gc.freeze()
-    gc.enable()
-    plan = Plan(
-        path=path,
-        name=deployment,
-        zone=parse_zone(timezone) if timezone else None,
-        known_times=tuple(KnownTime(*fact) for fact in clock),
-        **choices,
-    )
-    run_replay(plan, out, jobs=jobs, scheduler=scheduler, unit_file=unit, echo=click.echo)
+    jobs = jobs or default_jobs()
+    may_have_speeds = bool(choices["calibration"]) or path.suffix.lower() in TABLE_SUFFIXES
+    with open_estimator(apart=may_have_speeds and jobs > 1) as estimator:
+        # Libraries hold no garbage. Looking for it slows loading, and copies them into each worker.
+        gc.disable()
+        from device.cards import KnownTime
+        from device.replay.plans import Plan
+        from device.replay.run import run_replay
+        from wildspeed.zones import parse_zone
+
+        gc.freeze()
+        gc.enable()
+        plan = Plan(
+            path=path,
+            name=deployment,
+            zone=parse_zone(timezone) if timezone else None,
+            known_times=tuple(KnownTime(*fact) for fact in clock),
+            **choices,
+        )
+        run_replay(
+            plan,
+            out,
+            jobs=jobs,
+            scheduler=scheduler,
+            unit_file=unit,
+            estimator=estimator,
+            echo=click.echo,
+        )

@@ -90,9 +90,11 @@ class Output:
         self._segments.append(name)
         self._folder.write(name, records)
 
+    def segment_paths(self) -> list[Path]:
+        return list(map(self._folder.segment_path, self._segments))
+
     def records(self) -> Iterator[Record]:
-        for name in self._segments:
-            yield from read_segment(self._folder.segment_path(name))
+        return chain.from_iterable(map(read_segment, self.segment_paths()))
 
     def finish(self, media_root: Path, *, simulated: bool) -> None:
         """Drops what this replay has replaced. Other cards' results are set aside, not lost."""

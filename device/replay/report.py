@@ -1,18 +1,16 @@
 """report.html: estimates, tracks drawn on their frames, and what was left out."""
 
 from collections import Counter
-from collections.abc import Iterable
-from importlib import import_module
 
 from device.cards.media import FileStatus
+from device.replay.estimating import Estimates
 from device.replay.summary import DeploymentSummary, Summary
-from wildspeed.records import Exclusion, Record, Status
+from wildspeed.records import Exclusion, Status
 from wildspeed.reports import load_page, render_page
 
 _Row = dict[str, str]
 
 _PAGE = "device.replay", "replay.html"
-_FEWEST_SPEEDS = 5
 
 _MEANINGS: dict[str, str] = {
     Status.NO_CALIBRATION: "No calibration fits these frames, so pixels cannot become metres.",
@@ -45,20 +43,16 @@ _MEANINGS: dict[str, str] = {
 }
 
 
-def load_report(speeds: int) -> None:
-    """Loads what the report will need. Afterwards, that would leave the other cores idle."""
+def load_report() -> None:
     load_page(*_PAGE)
-    if speeds >= _FEWEST_SPEEDS:
-        import_module("wildspeed.estimates")
 
 
-def render_report(summary: Summary, records: Iterable[Record]) -> str:
-    estimable = max(summary.speeds.values(), default=0) >= _FEWEST_SPEEDS
-    estimates, warnings = _estimates(records) if estimable else ([], [])
+def render_report(summary: Summary, estimates: Estimates) -> str:
+    table, warnings = estimates
     return render_page(
         *_PAGE,
         summary=summary,
-        estimates=estimates,
+        estimates=table,
         warnings=warnings,
         deployments=[_deployment_row(each) for each in summary.deployments.values()],
         without_speed=_reasons(summary.passages, "Passages"),
@@ -68,14 +62,6 @@ def render_report(summary: Summary, records: Iterable[Record]) -> str:
             for row in summary.damaged
         ],
     )
-
-
-def _estimates(records: Iterable[Record]) -> tuple[list[_Row], list[str]]:
-    # Loading this takes longer than replaying a small card.
-    from wildspeed.estimates import Survey, display, estimate
-
-    result = estimate(Survey.from_records(records))
-    return display.summary(result), result.all_warnings()
 
 
 def _deployment_row(deployment: DeploymentSummary) -> _Row:

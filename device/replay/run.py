@@ -12,6 +12,7 @@ from pathlib import Path
 from device.cards.files import list_files
 from device.cards.media import FileStatus
 from device.replay.chunks import Chunk
+from device.replay.estimating import Estimator, estimate_segments
 from device.replay.listing import MEDIA_COLUMNS, MediaList, write_table
 from device.replay.output import Output, open_output
 from device.replay.plans import Plan, read_survey_table
@@ -40,9 +41,10 @@ def run_replay(
     plan: Plan,
     out: Path,
     *,
-    jobs: int | None = None,
+    jobs: int,
     scheduler: str | None = None,
     unit_file: Path | None = None,
+    estimator: Estimator = estimate_segments,
     echo: Callable[[str], None] = print,
 ) -> None:
     """`plan.path` is a card, a folder, a video, or a table whose blanks the plan fills."""
@@ -63,7 +65,7 @@ def run_replay(
             with showing_progress(total_bytes) as progress:
                 chunks = _unfinished(chain([first], deployments), output, media, summary, progress)
                 _track(chunks, workers, output, progress, total_bytes)
-            _write_views(output, media, summary)
+            _write_views(output, media, summary, estimator)
             output.finish(_media_root(plan.path), simulated=summary.simulated)
             echo(f"{summary.headline()} See {out / 'report.html'}")
             if unit_file:
@@ -153,12 +155,11 @@ def _track(
         tracked = track_chunk(chunk, threads, lambda: progress.advance(frame_bytes))
         return replace(tracked, size_bytes=0)
 
-    speeds = 0
     for tracked in workers.map(_track_apart, _tasks(chunks, workers.cores, total_bytes), here):
         output.save(tracked.name, tracked.records, tracked.problems)
         progress.advance(tracked.size_bytes)
-        speeds += tracked.speeds
-        load_report(speeds)
+        # Afterwards, this would leave the other cores idle.
+        load_report()
 
 
 def _tasks(chunks: Iterator[Chunk], cores: int, left_bytes: int) -> Iterator[_Task]:
@@ -172,7 +173,7 @@ def _track_apart(task: _Task) -> Tracked:
     return track_chunk(*task)
 
 
-def _write_views(output: Output, media: MediaList, summary: Summary) -> None:
+def _write_views(output: Output, media: MediaList, summary: Summary, estimator: Estimator) -> None:
     rows = map(summary.count_file, media.rows(output.problems))
     write_table(output.path / "media.csv", MEDIA_COLUMNS, rows)
     for row in summary.damaged[:_MOST_LISTED_FILES]:
@@ -185,7 +186,8 @@ def _write_views(output: Output, media: MediaList, summary: Summary) -> None:
     passages = (record for record in output.records() if isinstance(record, Passage))
     positions = chain.from_iterable(map(position_rows, passages))
     write_table(output.path / "positions.csv", POSITION_COLUMNS, positions)
-    write_whole(output.path / "report.html", render_report(summary, output.records()).encode())
+    estimates = estimator(output.segment_paths()) if summary.is_estimable else ([], [])
+    write_whole(output.path / "report.html", render_report(summary, estimates).encode())
 
 
 def _send(output: Output, unit_file: Path) -> None:

@@ -12,6 +12,7 @@ from wildspeed.records import Effort, Passage, Record, Status, Thumbnail
 from wildspeed.units import DAY_S
 
 _MOST_DAMAGED_LISTED = 100
+_FEWEST_SPEEDS = 5
 _HARMLESS = {FileStatus.OK, FileStatus.HIDDEN, FileStatus.NOT_MEDIA, FileStatus.DUPLICATE}
 
 
@@ -44,6 +45,10 @@ class Summary:
     @property
     def damaged_count(self) -> int:
         return sum(count for status, count in self.files.items() if status not in _HARMLESS)
+
+    @property
+    def is_estimable(self) -> bool:
+        return max(self.speeds.values(), default=0) >= _FEWEST_SPEEDS
 
     def add_card(self, prepared: Prepared) -> None:
         card = prepared.card

@@ -16,7 +16,7 @@ from device.replay.encounters import Encounter, finished, one_per_trigger, with_
 from device.replay.past import LEAST_GAP_S, first_frames
 from device.replay.pictures import RecentFrames
 from device.tracking import Pipeline
-from wildspeed.records import Passage, Status
+from wildspeed.records import Passage
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,6 @@ class Tracked:
     records: bytes
     problems: dict[str, Problem]
     size_bytes: int
-    speeds: int
 
 
 def track_chunk(
@@ -47,8 +46,7 @@ def track_chunk(
     ]
     own_problems = {chunk.prefix + file: problems[file] for file in sorted(problems)}
     lines = msgspec.json.Encoder().encode_lines(records)
-    speeds = sum(isinstance(one, Passage) and one.status == Status.OK for one in records)
-    return Tracked(chunk.name, lines, own_problems, chunk.size_bytes, speeds)
+    return Tracked(chunk.name, lines, own_problems, chunk.size_bytes)
 
 
 def _despite_faults(

@@ -1,10 +1,6 @@
 """Where the work runs: this process, this machine's cores, or a Dask cluster."""
 
 import logging
-import os
-import signal
-import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import contextmanager
@@ -14,13 +10,12 @@ from itertools import chain, islice
 import cv2
 
 from device.cards.ahead import Result, Task, map_ahead
+from device.replay.processes import process_pool
 from wildspeed.errors import WildspeedError
 
 logger = logging.getLogger(__name__)
 
 _TASKS_AHEAD_PER_CORE = 8
-_MOST_DEFAULT_JOBS = 16
-_MOST_WINDOWS_JOBS = 61
 _CONNECT_TIMEOUT_S = 30
 _RESUME = "Run the same command again to resume."
 
@@ -47,24 +42,17 @@ class Workers:
 
 
 @contextmanager
-def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+def open_workers(jobs: int, scheduler: str | None) -> Iterator[Workers]:
     # OpenCV's own threads would compete with ours, and do not survive a fork.
     cv2.setNumThreads(1)
     if scheduler:
         with _cluster(scheduler) as workers:
             yield workers
         return
-    jobs = jobs or min(_usable_cores(), _MOST_DEFAULT_JOBS)
     if jobs == 1:
         yield Workers(1)
         return
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    processes = min(jobs, _MOST_WINDOWS_JOBS) if os.name == "nt" else jobs
-    # Forked workers need not load the libraries again. From Python 3.14 that is not the default.
-    context = get_context("fork" if sys.platform == "linux" else "spawn")
-    executor = ProcessPoolExecutor(processes, context, initializer=_end_with_parent)
+    executor = process_pool(jobs)
     try:
         yield Workers(jobs, executor)
     except BrokenExecutor as error:
@@ -73,23 +61,6 @@ def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
         ) from error
     finally:
         executor.shutdown(cancel_futures=True)
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _end_with_parent() -> None:
-    """A worker would otherwise wait for ever on a replay that was killed."""
-    from multiprocessing import parent_process
-
-    def wait() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=wait, daemon=True).start()
 
 
 @contextmanager

@@ -56,6 +56,12 @@ def test_a_video_gives_the_same_output_on_any_number_of_cores(cal, tmp_path, los
     assert column(tmp_path / "out3", "status", "media") == ["corrupt" if lost_bytes else "ok"]
 
 
+def test_two_cores_give_the_same_output_and_estimates(long_card, cal, clean, tmp_path, wildspeed):
+    wildspeed("replay", long_card, "--out", tmp_path, "--calibration", cal, "--jobs", 2)
+    assert contents(tmp_path) == contents(clean)
+    assert "Day range, km" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE

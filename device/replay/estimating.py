@@ -1,0 +1,30 @@
+"""The report's estimates. Their libraries take longer to load than a small card does to replay."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from device.replay.processes import process_pool
+
+# A table as text, and its warnings.
+Estimates = tuple[list[dict[str, str]], list[str]]
+Estimator = Callable[[list[Path]], Estimates]
+
+
+def estimate_segments(segments: list[Path]) -> Estimates:
+    from wildspeed.estimates import Survey, display, estimate
+    from wildspeed.records.folder import read_segment
+
+    result = estimate(Survey.from_records(r for path in segments for r in read_segment(path)))
+    return display.summary(result), result.all_warnings()
+
+
+@contextmanager
+def open_estimator(*, apart: bool) -> Iterator[Estimator]:
+    """Kept `apart`, it loads its libraries on a core that is idle while replay loads its own."""
+    if not apart:
+        yield estimate_segments
+        return
+    with process_pool(1) as pool:
+        pool.submit(estimate_segments, [])
+        yield lambda segments: pool.submit(estimate_segments, segments).result()

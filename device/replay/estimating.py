@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from device.replay.processes import process_pool
 
 # A table as text, and its warnings.
 Estimates = tuple[list[dict[str, str]], list[str]]
-Estimator = Callable[[list[Path]], Estimates]
+# Takes the segments, and gives a way to fetch their estimates.
+Estimator = Callable[[list[Path]], Callable[[], Estimates]]
 
 
-def estimate_segments(segments: list[Path]) -> Estimates:
+def estimate_here(segments: list[Path]) -> Callable[[], Estimates]:
+    return partial(_estimate, segments)
+
+
+def _estimate(segments: list[Path]) -> Estimates:
     from wildspeed.estimates import Survey, display, estimate
     from wildspeed.records.folder import read_segment
 
@@ -23,8 +29,8 @@ def estimate_segments(segments: list[Path]) -> Estimates:
 def open_estimator(*, apart: bool) -> Iterator[Estimator]:
     """Kept `apart`, it loads its libraries on a core that is idle while replay loads its own."""
     if not apart:
-        yield estimate_segments
+        yield estimate_here
         return
     with process_pool(1) as pool:
-        pool.submit(estimate_segments, [])
-        yield lambda segments: pool.submit(estimate_segments, segments).result()
+        pool.submit(_estimate, [])
+        yield lambda segments: pool.submit(_estimate, segments).result

@@ -12,7 +12,7 @@ from pathlib import Path
 from device.cards.files import list_files
 from device.cards.media import FileStatus
 from device.replay.chunks import Chunk
-from device.replay.estimating import Estimator, estimate_segments
+from device.replay.estimating import Estimator, estimate_here
 from device.replay.listing import MEDIA_COLUMNS, MediaList, write_table
 from device.replay.output import Output, open_output
 from device.replay.plans import Plan, read_survey_table
@@ -44,7 +44,7 @@ def run_replay(
     jobs: int,
     scheduler: str | None = None,
     unit_file: Path | None = None,
-    estimator: Estimator = estimate_segments,
+    estimator: Estimator = estimate_here,
     echo: Callable[[str], None] = print,
 ) -> None:
     """`plan.path` is a card, a folder, a video, or a table whose blanks the plan fills."""
@@ -166,7 +166,7 @@ def _tasks(chunks: Iterator[Chunk], cores: int, left_bytes: int) -> Iterator[_Ta
     """Chunks that may outlast the rest get threads, to use the cores that fall idle."""
     for chunk in chunks:
         left_bytes -= chunk.size_bytes
-        yield chunk, 2 if left_bytes < cores * chunk.size_bytes else 0
+        yield chunk, 2 if left_bytes <= (cores - 1) * chunk.size_bytes else 0
 
 
 def _track_apart(task: _Task) -> Tracked:
@@ -174,6 +174,7 @@ def _track_apart(task: _Task) -> Tracked:
 
 
 def _write_views(output: Output, media: MediaList, summary: Summary, estimator: Estimator) -> None:
+    fetch_estimates = estimator(output.segment_paths())
     rows = map(summary.count_file, media.rows(output.problems))
     write_table(output.path / "media.csv", MEDIA_COLUMNS, rows)
     for row in summary.damaged[:_MOST_LISTED_FILES]:
@@ -186,7 +187,7 @@ def _write_views(output: Output, media: MediaList, summary: Summary, estimator: 
     passages = (record for record in output.records() if isinstance(record, Passage))
     positions = chain.from_iterable(map(position_rows, passages))
     write_table(output.path / "positions.csv", POSITION_COLUMNS, positions)
-    estimates = estimator(output.segment_paths()) if summary.is_estimable else ([], [])
+    estimates = fetch_estimates() if summary.is_estimable else ([], [])
     write_whole(output.path / "report.html", render_report(summary, estimates).encode())
 
 

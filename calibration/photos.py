@@ -15,6 +15,8 @@ from calibration.document import REFERENCE_WIDTH_PX
 from calibration.model import Calibration
 from wildspeed.arrays import Image
 from wildspeed.errors import MediaError
+from wildspeed.suffixes import STILL_FORMATS
+from wildspeed.videos import MAX_PIXELS
 
 # Enough to judge an overlay by.
 SHOWN_WIDTH_PX = 1600
@@ -43,7 +45,9 @@ class Photo:
 
 def read_photo(path: Path) -> Photo:
     try:
-        with Pillow.open(path) as image:
+        with Pillow.open(path, formats=STILL_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise MediaError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels.")
             comment = image.info.get("comment")
             binding = Binding.from_comment(comment) if isinstance(comment, bytes) else None
             pixels = np.asarray(ImageOps.exif_transpose(image).convert("RGB"))

@@ -20,6 +20,7 @@ from device.cards.media import (
     wall_seconds,
 )
 from device.cards.pixels import fingerprint, upright_size
+from wildspeed.suffixes import STILL_FORMATS
 from wildspeed.videos import MAX_PIXELS
 
 MAX_STILL_BYTES = 200_000_000
@@ -78,7 +79,7 @@ def read_header(path: Path) -> Header:
 
 def open_still(stream: BinaryIO) -> ImageFile.ImageFile:
     try:
-        return Pillow.open(stream, formats=("JPEG", "PNG", "BMP", "TIFF", "WEBP"))
+        return Pillow.open(stream, formats=STILL_FORMATS)
     except Pillow.DecompressionBombError as error:
         cause = f"it claims more than the limit of {MAX_PIXELS // 10**6} megapixels"
         raise BadFileError(FileStatus.TOO_LARGE, cause) from error

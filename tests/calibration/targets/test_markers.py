@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from calibration.lens import lens_from_hfov
 from calibration.photos import read_photo
@@ -85,6 +86,14 @@ def test_a_playlist_named_as_a_video_opens_no_other_file(tmp_path, caplog):
     with pytest.raises(MediaError, match="no readable photo"):
         list(read_footage([tmp_path / "walk.avi"]))
     assert "walk.avi cannot be read as a video" in caplog.text
+
+
+def test_photos_have_the_limits_of_a_card(tmp_path):
+    Image.new("1", (12_000, 11_000)).save(tmp_path / "large.png")
+    Image.new("L", (64, 48)).save(tmp_path / "other.jpg", "PCX")
+    for name, cause in (("large.png", "120 megapixels"), ("other.jpg", "cannot be read")):
+        with pytest.raises(MediaError, match=cause):
+            read_photo(tmp_path / name)
 
 
 def test_a_lens_from_the_board():

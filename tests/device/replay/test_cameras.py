@@ -28,6 +28,15 @@ def test_one_calibration_does_not_measure_two_cameras(cal, tmp_path, folder, sec
     assert "more than one camera" in replay(survey, out, "--calibration", cal, status=2)
 
 
+def test_two_real_cameras_of_one_model_are_told_apart(shared_data, cal, tmp_path):
+    for path in shared_data.glob("london/*/card/*.JPG"):
+        copy = tmp_path / "london" / path.parts[-3] / path.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(path.read_bytes().replace(b"PC900", b"PC800"))
+    refusal = replay(tmp_path / "london", tmp_path / "out", "--calibration", cal, status=2)
+    assert "more than one camera" in refusal and "PC900" not in refusal
+
+
 def test_two_cameras_give_encounters_without_a_calibration(tmp_path):
     for scene in (1, 2):
         write_visits(tmp_path / "survey" / f"site{scene}", 1, scene=scene)

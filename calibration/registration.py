@@ -18,6 +18,7 @@ from calibration.model import Calibration
 from calibration.screening import samples
 from calibration.views import View
 from wildspeed.arrays import Bools, Floats
+from wildspeed.units import HOUR_S
 
 FEWEST_TILES = 7
 FEWEST_FEATURES = 15
@@ -25,6 +26,9 @@ FEWEST_FEATURES = 15
 _CLEAR_MATCH = 6.0
 # Different scenes resemble each other by up to about 0.2.
 _SAME_LAYOUT = 0.25
+# One model's lamp can raise that to 0.45, which is all that a week may leave of a lawn.
+_SURELY_SAME_LAYOUT = 0.55
+_UNCHANGED_S = 6 * HOUR_S
 _TOLERANCE_PX = 0.6
 
 
@@ -45,15 +49,19 @@ class Registrar:
     def of(cls, calibration: Calibration) -> "Registrar":
         return cls(Camera(*calibration.camera[: len(LENS_FIELDS)]))
 
-    def is_one_scene(self, first: Sequence[View], second: Sequence[View]) -> bool | None:
-        """From a few views of each. None where light, fog or an animal leaves it open."""
+    def is_one_scene(
+        self, first: Sequence[View], second: Sequence[View], apart_s: float
+    ) -> bool | None:
+        """From a few views of each. None where light, growth, fog or an animal leaves it open."""
         pairs = list(product(first, second))
-        matches = (self.match(old, new, np.eye(3)) for old, new in pairs)
-        if any(match.familiar or match.turn is not None for match in matches):
+        resemblance = max((old.resemblance(new) for old, new in pairs), default=0.0)
+        if resemblance > _SURELY_SAME_LAYOUT or any(
+            self.match(old, new, np.eye(3)).turn is not None or self.search(old, new) is not None
+            for old, new in pairs
+        ):
             return True
-        if any(self.search(old, new) is not None for old, new in pairs):
-            return True
-        if not any(old.lit_like(new) for old, new in pairs):
+        may_have_grown = resemblance > _SAME_LAYOUT and apart_s > _UNCHANGED_S
+        if may_have_grown or not any(old.lit_like(new) for old, new in pairs):
             return None
         turns = (self.match(views[0], views[-1], np.eye(3)).turn for views in (first, second))
         return None if any(turn is None for turn in turns) else False

@@ -6,22 +6,23 @@ from dataclasses import dataclass
 from heapq import nlargest, nsmallest
 from itertools import groupby, pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from calibration.model import Calibration
 from calibration.registration import Registrar
 from calibration.views import View
-from device.cards.media import Header, Shot
+from device.cards.media import Header, Shot, split_visits
 from device.cards.names import camera_folder
-from device.replay.past import first_frames
+from device.replay.past import LEAST_GAP_S, first_frames
 
 # Between files of one count, allowing for a few that were deleted.
 _LONGEST_LEAP = 10
+# Two cameras with nearly equal counts seem to count on half of the time.
+_SHARE_COUNTING_ON = 0.75
 # A card may have a folder for each visit, so only the busiest are compared.
 _MOST_PAIRS = 20
 _MOST_HANDOVERS = 3
-# Far enough apart for an animal to have moved.
-_SHOTS_APART = 5
 
 
 class _Series(NamedTuple):
@@ -91,16 +92,23 @@ def _handovers(
 def _is_suspect(first: _Series, second: _Series, handovers: list[_Handover]) -> bool:
     """One camera keeps one count. Names with dates start new series, but never take turns."""
     is_apart = (first.folder, first.make) != (second.folder, second.make) or len(handovers) > 2
-    return is_apart and sum(handover.counts_on for handover in handovers) < len(handovers) / 2
+    return is_apart and fmean(handover.counts_on for handover in handovers) < _SHARE_COUNTING_ON
 
 
 def _is_one_scene(root: Path, handover: _Handover, registrar: Registrar) -> bool | None:
-    ends = handover.before[-_SHOTS_APART - 1 :], handover.after[: _SHOTS_APART + 1]
-    before, after = (
-        [View(frame.grey, frame.infrared) for frame in first_frames(root, [end[0], end[-1]])]
-        for end in ends
+    before = _ends(split_visits(handover.before, LEAST_GAP_S)[::-1])
+    after = _ends(split_visits(handover.after, LEAST_GAP_S))
+    first, second = (
+        [View(frame.grey, frame.infrared) for frame in first_frames(root, ends)]
+        for ends in (before, after)
     )
-    return registrar.is_one_scene(before, after)
+    return registrar.is_one_scene(first, second, after[0].true_start_s - before[-1].true_start_s)
+
+
+def _ends(visits: list[list[Shot]]) -> list[Shot]:
+    """Of the first visit that has two, as the animal has moved between them."""
+    visit = next((visit for visit in visits if len(visit) > 1), visits[0])
+    return [visit[0], visit[-1]]
 
 
 def _count_apart(handovers: list[_Handover]) -> bool:

@@ -1,7 +1,12 @@
+import shutil
 from datetime import timedelta
 
 import pytest
 
+from device.virtual.card import write_card
+from device.virtual.renderer import Renderer
+from device.virtual.scenery import Site
+from device.virtual.source import Simulation
 from tests.device.cards.making import NOON, SPEED_M_S, Tag, write_visits
 from tests.device.replay.running import column, replay, speeds
 
@@ -35,6 +40,24 @@ def test_two_real_cameras_of_one_model_are_told_apart(shared_data, cal, tmp_path
         copy.write_bytes(path.read_bytes().replace(b"PC900", b"PC800"))
     refusal = replay(tmp_path / "london", tmp_path / "out", "--calibration", cal, status=2)
     assert "more than one camera" in refusal and "PC900" not in refusal
+
+
+def test_one_real_lawn_in_two_folders_is_one_camera(shared_data, cal, tmp_path):
+    for path in shared_data.glob("london/S03a/card/*.JPG"):
+        folder = tmp_path / "lawn" / ("first" if path.stem < "IMG_7" else "second")
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder)
+    assert "21 of 21" in replay(tmp_path / "lawn", tmp_path / "out", "--calibration", cal)
+
+
+def test_two_sites_under_one_models_lamp_are_told_apart(cal, tmp_path):
+    for seed in (40, 41):
+        simulation = Simulation(Site(seed=seed, size_px=(640, 480)), passages=6, frame_rate_hz=2)
+        at_night = next(each for each in simulation.encounters() if each.night)
+        folder = tmp_path / "survey" / str(seed)
+        write_card(folder, Renderer(simulation.site), [at_night], subseconds=False)
+    refusal = replay(tmp_path / "survey", tmp_path / "out", "--calibration", cal, status=2)
+    assert "more than one camera" in refusal
 
 
 def test_two_cameras_give_encounters_without_a_calibration(tmp_path):

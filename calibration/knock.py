@@ -45,8 +45,10 @@ class KnockWatch:
         self._registrar = Registrar.of(calibration)
         self._turn: Floats = np.eye(3)
         self._lost = False
-        self._stranger: View | None = None  # the last view that matched no anchor
+        self._strangers: list[View] = []  # in each light, the last view if it matched no anchor
         self._anchors: list[_Anchor] = []  # the first is the reference
+        # Anchors that were taken on trust, until a match with any other bears them out.
+        self._guesses: set[_Anchor] = set()
         if document.reference_jpeg:
             grey = cv2.imdecode(np.frombuffer(document.reference_jpeg, np.uint8), 0)
             if grey is not None:
@@ -65,21 +67,32 @@ class KnockWatch:
 
     def _observe(self, view: View) -> None:
         # The newest anchor in the same light is the likeliest to match.
-        anchors = sorted(self._anchors, key=lambda anchor: anchor.view.lit_like(view))[::-1]
+        comparable = [anchor for anchor in self._anchors[::-1] if anchor.view.lit_like(view)]
+        # A guess from another light may show the very scene that the camera was moved to.
+        doubted = self._guesses.difference(comparable) if comparable else set()
+        anchors = comparable + [a for a in self._anchors[::-1] if a not in {*comparable, *doubted}]
         familiar = False
         for anchor in anchors:
             match = self._registrar.match(anchor.view, view, anchor.turn.T @ self._turn)
             if match.turn is not None:
-                return self._settle(anchor, view, match.turn, match.share)
+                self._settle(anchor, view, match.turn, match.share)
+                return
             familiar |= match.familiar
-        comparable = [anchor for anchor in anchors if anchor.view.lit_like(view)]
         for anchor in (comparable or anchors)[:2]:
             rough = self._registrar.search(anchor.view, view)
             if rough is not None:
                 match = self._registrar.match(anchor.view, view, rough)
                 if match.turn is not None:
-                    return self._settle(anchor, view, match.turn, match.share)
-        return self._meet_stranger(view, is_suspect=bool(comparable) and not familiar)
+                    self._settle(anchor, view, match.turn, match.share)
+                    return
+        if not self._is_steady(view):
+            return
+        # Either another scene, or the old one in a new light or season.
+        if comparable and not familiar:
+            self._lost = True
+            self._anchors = [anchor for anchor in self._anchors if anchor not in doubted]
+        elif not self._lost:
+            self._adopt(view, self._turn, is_guess=bool(self._anchors))
 
     def _settle(self, anchor: _Anchor, view: View, turn: Floats, share: float) -> None:
         turn = anchor.turn @ turn
@@ -88,27 +101,30 @@ class KnockWatch:
             # Other anchors may have been adopted after the knock, under the old alignment.
             self._anchors = list(dict.fromkeys([self._anchors[0], anchor]))
             self._turn = turn
-        if knocked or share < _RENEWAL_SHARE:
-            self._adopt(view, turn)
-        self._lost, self._stranger = False, None
+        if anchor not in self._guesses:
+            self._guesses.clear()
+        if knocked or share < _RENEWAL_SHARE or not anchor.view.lit_like(view):
+            self._adopt(view, turn, is_guess=anchor in self._guesses)
+        self._lost = False
+        self._strangers = [other for other in self._strangers if not other.lit_like(view)]
 
-    def _meet_stranger(self, view: View, is_suspect: bool) -> None:
-        if view.detailed_tiles.mean() < 0.3:
-            return
-        previous, self._stranger = self._stranger, view
-        turn = self._registrar.match(previous, view, np.eye(3)).turn if previous else None
-        if turn is None or self._is_noticeable(turn):
-            return
-        # A steady scene: either the old one in a new light, or another scene.
-        self._lost |= is_suspect
-        if not self._lost:
-            self._adopt(view, self._turn)
+    def _is_steady(self, stranger: View) -> bool:
+        """Whether it has been seen twice, with none but views in another light between."""
+        if stranger.detailed_tiles.mean() < 0.3:
+            return False
+        earlier = self._strangers
+        self._strangers = [*(other for other in earlier if not other.lit_like(stranger)), stranger]
+        turns = (self._registrar.match(other, stranger, np.eye(3)).turn for other in earlier)
+        return any(turn is not None and not self._is_noticeable(turn) for turn in turns)
 
-    def _adopt(self, view: View, turn: Floats) -> None:
+    def _adopt(self, view: View, turn: Floats, *, is_guess: bool) -> None:
         self._anchors.append(_Anchor(view, turn))
+        if is_guess:
+            self._guesses.add(self._anchors[-1])
         if len(self._anchors) > MAX_ANCHORS:
             alike = [anchor for anchor in self._anchors[1:-1] if anchor.view.lit_like(view)]
             self._anchors.remove((alike or self._anchors[1:])[0])
+        self._guesses.intersection_update(self._anchors)
 
     def _is_noticeable(self, turn: Floats) -> bool:
         rays = self._registrar.lens.rays(np.array([[-0.4, 0.1], [0.4, 0.1]]))

@@ -24,10 +24,9 @@ FEWEST_TILES = 7
 FEWEST_FEATURES = 15
 # In standard deviations of a tile's correlation; chance peaks reach about 4.5.
 _CLEAR_MATCH = 6.0
-# Different scenes resemble each other by up to about 0.2.
-_SAME_LAYOUT = 0.25
-# One model's lamp can raise that to 0.45, which is all that a week may leave of a lawn.
-_SURELY_SAME_LAYOUT = 0.55
+# Different scenes resemble each other by up to about 0.17. A week may leave 0.2 of a bare lawn.
+_SAME_LAYOUT = 0.18
+_SURELY_SAME_LAYOUT = 0.35
 _UNCHANGED_S = 6 * HOUR_S
 _TOLERANCE_PX = 0.6
 

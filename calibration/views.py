@@ -14,6 +14,7 @@ TILE_PX = 48
 _MARGIN = 0.07
 # Fainter detail, in grey levels, is the sensor's own pattern, which never moves.
 _LEAST_CONTRAST = 0.8
+_BAND_CELLS = 17  # of the layout's 80 across
 _WINDOW = np.sqrt(np.outer(np.hanning(TILE_PX), np.hanning(TILE_PX)), dtype=np.float32)
 
 
@@ -88,9 +89,12 @@ class View:
 
     @cached_property
     def _layout(self) -> Floats:
-        coarse = np.log(cv2.resize(self._inner, (64, 42), interpolation=cv2.INTER_AREA) + 16)
+        coarse = np.log(cv2.resize(self._inner, (80, 52), interpolation=cv2.INTER_AREA) + 16)
         shapes = cv2.GaussianBlur(coarse, (0, 0), 0.7) - cv2.GaussianBlur(coarse, (0, 0), 3)
-        shapes = (shapes / (cv2.GaussianBlur(np.abs(shapes), (0, 0), 4) + 0.01)).ravel()
+        # Long level bands are a horizon or the lamp's reach, which any open ground would show.
+        shapes -= cv2.blur(shapes, (_BAND_CELLS, 1))
+        # Faint patches count as much as an animal's outline.
+        shapes = np.tanh(shapes / (cv2.GaussianBlur(np.abs(shapes), (0, 0), 2) + 0.003)).ravel()
         shapes -= shapes.mean()
         return np.asarray(shapes / (np.linalg.norm(shapes) + 1e-9))
 

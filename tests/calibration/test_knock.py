@@ -70,6 +70,20 @@ def test_another_scene_counts_only_if_it_stays(day):
     assert answers == [STILL, STILL, STILL, MOVED]
 
 
+@pytest.mark.parametrize(
+    ("visits", "moved"),
+    [("nnNNN", "...xx"), ("dNNDDNNd", "...xxxx."), ("nnDNDNnd", "...xxx..")],
+    ids=["by night", "before the first night", "day and night in turn"],
+)
+def test_other_open_ground_does_not_pass_for_the_old_under_the_lamp(day, night, visits, moved):
+    """Capitals are visits to the other ground."""
+    elsewhere = Renderer(replace(SITE, seed=7))
+    frames = {"d": day, "n": night, "D": elsewhere.render(0), "N": elsewhere.render(9, night=True)}
+    watch = watching(day)
+    answers = [watch.check(frames[visit], SIZE_PX, visit in "nN") for visit in visits]
+    assert "".join("x" if answer.moved else "." for answer in answers) == moved
+
+
 @pytest.mark.parametrize("weather", [{"wind": 0.8, "dappling": 0.8}, {"fog": 0.95, "specks": 200}])
 def test_night_and_weather_are_no_knock(day, weather):
     renderer, watch = Renderer(replace(SITE, **weather)), watching(day)
@@ -119,3 +133,11 @@ def test_the_knock_on_the_london_lawn_is_found(shared_data):
     answers = answers_for(shared_data / "london/S03a/card")
     assert [name for name in answers if answers[name] != STILL] == ["7744", "7745", "7754", "8334"]
     assert not any(answer.moved for answer in answers.values())
+
+
+def test_a_real_lawn_is_known_after_days_but_its_mirror_image_is_not(shared_data):
+    card = shared_data / "london/S03a/card"
+    first, later = (read_photo(next(card.glob(f"*{n}.JPG"))) for n in ("0451", "7054"))
+    for grey, is_moved in (later.grey, False), (later.grey[:, ::-1].copy(), True):
+        watch = KnockWatch(with_reference(from_pose(first.size_px, 40, 0.4, 2), first))
+        assert [watch.check(grey, first.size_px).moved for _ in range(2)] == [False, is_moved]

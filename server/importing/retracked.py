@@ -47,11 +47,13 @@ class Absent:
         """Cameras reuse their file names, so a name proves nothing by itself."""
         files = new.track.files if new.track else []
         is_dated = new.clock.trusted and new.start is not None
+        # With neither dates nor keys, a passage in common is the only sign of the same file.
+        is_known = is_stored and not is_dated and new.footage is None
         found = {
             name
             for file in files
             for name, start_s in self._starts_s.get((new.deployment, file), {}).items()
-            if is_stored or (is_dated and abs(new.start_s - start_s) < SAME_FILE_S)
+            if is_known or (is_dated and abs(new.start_s - start_s) < SAME_FILE_S)
         }
         if new.footage is None:
             return found

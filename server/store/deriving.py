@@ -69,9 +69,11 @@ def derive_again(transaction: Transaction, numbers: Sequence[int]) -> None:
         derive(transaction, originals, {filed.passage.id for filed in originals})
 
 
-def mark_superseded(transaction: Transaction, numbers: Sequence[int]) -> None:
+def mark_superseded(
+    transaction: Transaction, numbers: Sequence[int], *, superseded: bool = True
+) -> None:
     for part in parts(numbers):
-        mark = update(passages).where(passages.c.number.in_(part)).values(superseded=True)
+        mark = update(passages).where(passages.c.number.in_(part)).values(superseded=superseded)
         transaction.connection.execute(mark)
         derive_again(transaction, part)
 

@@ -128,7 +128,7 @@ def _take_passages(transaction: Transaction, entries: Sequence[Entry]) -> None:
     stored: dict[str, Row] = {row.id: row._asdict() for row in connection.execute(query)}
     first_new = next_number(connection)
     new_numbers, measurer = count(first_new), Measurer(connection)
-    rows, originals, from_cards = [], [], []
+    rows, originals = [], []
     for arrival, row in _winners(entries, stored):
         passage, former = arrival.record, stored.get(row["id"], {})
         assert isinstance(passage, Passage)
@@ -138,10 +138,16 @@ def _take_passages(transaction: Transaction, entries: Sequence[Entry]) -> None:
             row = {**row, "original": pack(passage)}
         rows.append({**row, "number": number})
         originals.append(Filed(number, passage, row["deployment"]))
-        if passage.footage:
-            from_cards.append(Stored(number, passage, arrival.unit))
     transaction.upsert(passages, rows)
     derive(transaction, originals, {row["id"] for row in rows} & stored.keys())
+    numbers = {row["id"]: row["number"] for row in rows}
+    # Not the winners alone: two runs that share an ID can come together, and each must be known.
+    from_cards = [
+        Stored(numbers[record.id], record, entry.arrival.unit)
+        for entry in entries
+        if isinstance(record := entry.arrival.record, Passage) and record.footage
+        if record.id in numbers and not entry.refusal
+    ]
     succeed(transaction, from_cards, first_new)
 
 

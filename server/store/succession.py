@@ -5,7 +5,7 @@ Of the runs over one file, the last to arrive counts. Reviews pass to the same a
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,14 +13,14 @@ from sqlalchemy import Connection, select, update
 
 from server.store.albums import FrameName, own_stills
 from server.store.database import Transaction
-from server.store.deriving import derive_again, mark_superseded, parts
+from server.store.deriving import mark_superseded, parts
 from server.store.edits import Review
 from server.store.measuring import Measurer
 from server.store.packing import pack, tag, unpack
 from server.store.tables import context, edit_targets, edits, passages
 from wildspeed.records import Exclusion, Footage, Passage, Position, stable_id
 
-# Its rows of `context` have a file's key as `subject`, a run as `source`, and a passage's ID.
+# Its rows of `context` have a file's key or a run as `subject`, the run, and a passage's ID.
 FOOTAGE = "footage"
 # An animal's size where no box gives it, as a share of the frame's width.
 USUAL_SIZE_OF_WIDTH = 0.05
@@ -40,69 +40,116 @@ class Stored:
             return {}
         return {s.name: p for s, p in zip(own_stills(track), track.positions, strict=True)}
 
+    @cached_property
+    def keys(self) -> set[str]:
+        return set(self.passage.footage.keys if self.passage.footage else ())
+
     def may_replace(self, other: "Stored") -> bool:
         return None in (self.unit, other.unit) or self.unit == other.unit
 
+    def displaces(self, other: "Stored") -> bool:
+        """Part of a card may hold only the last picture of an animal, beside another animal."""
+        if other.passage.footage is None:
+            return True
+        if not (shared := len(self.keys & other.keys)):
+            return False
+        if 2 * shared > len(other.keys):
+            return True
+        if {file for file, _ in self.positions} & {file for file, _ in other.positions}:
+            return _frames_together(self, other) > 0
+        # Renamed files, or a trigger's video for its stills, leave no tracks to compare.
+        return 2 * shared > len(self.keys)
+
 
 def note_footage(transaction: Transaction, found: Iterable[tuple[str, Footage]]) -> None:
-    """Keep the files in which each of these passages, given by ID, was found."""
+    """Keep the run and the files in which each of these passages, given by ID, was found."""
     common = {"kind": FOOTAGE, "revision": 0, "superseded": False, "change": transaction.change}
     rows = {
         stable_id(key, name): {"subject": key, "source": footage.run, "original": name.encode()}
         for name, footage in found
-        for key in footage.keys
+        for key in (footage.run, *footage.keys)
     }
     transaction.upsert(context, [{"id": name, **row, **common} for name, row in rows.items()])
 
 
 def succeed(transaction: Transaction, arrivals: Sequence[Stored], first_new: int) -> None:
     """Supersede other runs over the arrivals' files. Numbers from `first_new` on are new IDs."""
-    found = [
-        (arrival, arrival.passage.footage)
-        for arrival in arrivals
-        if arrival.passage.footage and arrival.passage.exclusion != Exclusion.SUPERSEDED
-    ]
+    found = [(arrival, footage) for arrival in arrivals if (footage := _claim(arrival))]
     note_footage(transaction, ((arrival.passage.id, footage) for arrival, footage in found))
-    runs = {key: footage.run for _, footage in found for key in footage.keys}
-    rivals = _rivals(transaction.connection, runs)
-    stale, heirs = set(), []
+    notes = _notes(transaction.connection, {key for arrival, _ in found for key in arrival.keys})
+    contested = {key for key, runs in notes.items() if len(set(runs.values())) > 1}
+    by_run: dict[str, list[Stored]] = {}
     for arrival, footage in found:
-        keys = (key for key in footage.keys if runs[key] == footage.run)
-        others = {rival.number: rival for key in keys for rival in rivals[key]}.values()
-        counted = [other for other in others if not other.superseded]
-        if not all(map(arrival.may_replace, counted)):
+        # In the order of each run's last arrival.
+        by_run[footage.run] = by_run.pop(footage.run, [])
+        by_run[footage.run].append(arrival)
+    for run, own in by_run.items():
+        if any(arrival.keys & contested for arrival in own):
+            _prevail(transaction, run, own, first_new)
+
+
+def _claim(stored: Stored) -> Footage | None:
+    """A passage that its sender has withdrawn claims no files."""
+    return None if stored.passage.exclusion == Exclusion.SUPERSEDED else stored.passage.footage
+
+
+def _prevail(
+    transaction: Transaction, run: str, arrivals: Sequence[Stored], first_new: int
+) -> None:
+    """The whole run counts, even those of its passages that another displaced in the meantime."""
+    connection, sender = transaction.connection, arrivals[-1]
+    arrived = {arrival.number for arrival in arrivals}
+    members = _load(connection, _notes(connection, [run])[run])
+    claimants = [
+        member
+        for member in filter(sender.may_replace, members.values())
+        if _claim(member) and (member.superseded or member.number in arrived)
+    ]
+    rivals = _rivals(connection, {key for one in claimants for key in one.keys}, members.keys())
+    stale, renewed = set(), []
+    for claimant in claimants:
+        others = {rival.number: rival for key in claimant.keys for rival in rivals[key]}.values()
+        displaced = list(filter(claimant.displaces, others))
+        counted = [other for other in displaced if not other.superseded]
+        if not all(map(sender.may_replace, counted)):
             # As with a single record, what one unit has sent no other can take away.
-            stale.add(arrival.number)
+            stale.add(claimant.number)
             continue
         stale.update(other.number for other in counted)
-        if arrival.number >= first_new and (formers := _predecessors(arrival, others)):
-            _inherit(transaction.connection, arrival, formers)
-            heirs.append(arrival.number)
-    derive_again(transaction, heirs)
+        renewed.append(claimant.number)
+        if claimant.number >= first_new and (formers := _predecessors(claimant, displaced)):
+            _inherit(connection, claimant, formers)
+    mark_superseded(transaction, renewed, superseded=False)
     mark_superseded(transaction, sorted(stale))
 
 
-def _rivals(connection: Connection, runs: Mapping[str, str]) -> dict[str, list[Stored]]:
-    """For each file's key, the passages that runs other than its own have found there."""
-    keys_of: dict[str, list[str]] = defaultdict(list)
+def _notes(connection: Connection, subjects: Iterable[str]) -> dict[str, dict[str, str]]:
+    """For each subject, its passages' runs by their IDs."""
+    notes: dict[str, dict[str, str]] = defaultdict(dict)
     # An expression, so that SQLite uses the index on subjects and not the one on kinds.
     query = select(*context.c["subject", "source", "original"]).where(
         context.c.kind + "" == FOOTAGE
     )
-    for keys in parts(runs):
-        for key, run, passage_id in connection.execute(query.where(context.c.subject.in_(keys))):
-            if run != runs[key]:
-                keys_of[passage_id.decode()].append(key)
-    rivals: dict[str, list[Stored]] = defaultdict(list)
-    for ids in parts(keys_of):
-        for row in connection.execute(select(passages).where(passages.c.id.in_(ids))):
-            passage = unpack(row.original, Passage)
-            rival = Stored(row.number, passage, row.owner, row.superseded)
-            # It may since have come again, with a shorter track.
-            for key in keys_of[row.id]:
-                if passage.footage is None or key in passage.footage.keys:
-                    rivals[key].append(rival)
-    return rivals
+    for part in parts(subjects):
+        for subject, run, name in connection.execute(query.where(context.c.subject.in_(part))):
+            notes[subject][name.decode()] = run
+    return notes
+
+
+def _load(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:
+    return {
+        row.id: Stored(row.number, unpack(row.original, Passage), row.owner, row.superseded)
+        for part in parts(ids)
+        for row in connection.execute(select(passages).where(passages.c.id.in_(part)))
+    }
+
+
+def _rivals(connection: Connection, keys: Set[str], own_ids: Set[str]) -> dict[str, list[Stored]]:
+    """For each file's key, the other passages that have been found there."""
+    notes = _notes(connection, keys)
+    ids = {key: notes[key].keys() - own_ids for key in keys}
+    stored = _load(connection, set().union(*ids.values()))
+    return {key: [stored[name] for name in sorted(names)] for key, names in ids.items()}
 
 
 def _predecessors(heir: Stored, others: Collection[Stored]) -> list[Stored]:

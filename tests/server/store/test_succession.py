@@ -1,13 +1,15 @@
 """Footage that is tracked again: each animal counts once, and keeps its review."""
 
+from itertools import permutations
+
 import pytest
 from msgspec.structs import replace
 
 from calibration.measure import measure
 from server.importing import ImportOptions, import_path
-from server.store.intake import Arrival, take_in
+from server.store.intake import Arrival, put_records, take_in
 from tests.server.answers import edit, get, sqlite_only, table, undo
-from tests.server.samples import CAMERA, walk, watch
+from tests.server.samples import CAMERA, DAY_S, walk, watch
 from wildspeed.records import Clock, Exclusion, Footage, Measurement, stable_id
 from wildspeed.records.folder import RecordFolder
 
@@ -94,6 +96,62 @@ def test_a_withdrawal_does_not_displace_the_run_that_caused_it(api, store):
 def test_a_file_that_a_passage_has_left_no_longer_decides_its_fate(api, store):
     send(store, replace(seen("a", "first"), footage=Footage(keys=["clip", "next"], run="first")))
     send(store, seen("a", "second"), seen("b", "second", key="next"))
+    assert set(counted(api)) == {"a", "b"}
+
+
+def stills(name, run, numbers, right_px=0, renamed=""):
+    """One animal, in these photos of a card."""
+    passage = walk(name, frames=len(numbers))
+    pairs = zip(numbers, passage.track.positions, strict=True)
+    positions = [replace(position, u=50 * n + right_px) for n, position in pairs]
+    files = [f"{renamed}{n}.jpg" for n in numbers]
+    track = replace(passage.track, positions=positions, files=files)
+    return replace(passage, track=track, footage=Footage(keys=list(map(str, numbers)), run=run))
+
+
+@sqlite_only
+@pytest.mark.parametrize("renamed", ["", "oak_"])
+def test_part_of_a_card_leaves_the_animal_that_is_mostly_in_other_files(api, store, renamed):
+    send(store, stills("a", "whole", range(8), 900), stills("b", "whole", range(6, 14)))
+    send(store, stills("c", "part", range(7, 14), renamed=renamed))
+    assert set(counted(api)) == {"a", "c"}
+
+
+@sqlite_only
+def test_the_end_of_a_passage_is_still_that_animal(api, store):
+    send(store, stills("a", "whole", range(8)), stills("b", "part", range(6, 14)))
+    assert set(counted(api)) == {"b"}
+
+
+@sqlite_only
+@pytest.mark.parametrize("is_batched", [False, True])
+def test_one_whole_run_counts_in_whatever_order_two_arrive(api, store, is_batched):
+    """Both runs find the animal `a` under one ID."""
+    runs, expected = {"1": "ab", "2": "ac"}, set()
+    for clip, order in enumerate(permutations(["a1", "b1", "a2", "c2"])):
+        records = [seen(f"{name}{clip}", f"{clip}-{run}", key=f"k{clip}") for name, run in order]
+        if is_batched:
+            put_records(store, records)
+        else:
+            send(store, *records)
+        expected |= {f"{name}{clip}" for name in runs[order[-1][1]]}
+    assert set(counted(api)) == expected
+
+
+@sqlite_only
+def test_a_late_arrival_brings_back_its_runs_passages_in_other_files(api, store):
+    send(store, stills("a", "first", range(4)), stills("joined", "second", range(8)))
+    send(store, stills("b", "first", range(4, 8)))
+    assert set(counted(api)) == {"a", "b"}
+
+
+@sqlite_only
+@pytest.mark.parametrize("run", [None, "second"])
+def test_importing_a_card_again_leaves_the_next_cards_namesakes(api, folder, tmp_path, run):
+    cards = {"may": seen("a", run), "june": seen("b", None, start_s=30 * DAY_S)}
+    for name in ("may", "june", "may"):
+        RecordFolder.create(tmp_path / name).write("all", [cards[name]])
+        list(import_path(tmp_path / name, folder.path, ImportOptions(pictures=False)))
     assert set(counted(api)) == {"a", "b"}
 
 

@@ -49,8 +49,8 @@ install_unit() {
         python3 -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$venv/constraints.txt"
     fi
     # The simplejpeg of an older image cannot encode the camera's planes.
-    install_wildspeed --constraint "$venv/constraints.txt" "simplejpeg>=1.7"
-    "$venv/bin/python" -c 'import cv2, gpiozero, picamera2' ||
+    install_wildspeed --constraint "$venv/constraints.txt" "simplejpeg>=1.8.1"
+    "$venv/bin/python" -c 'import cv2, gpiozero, picamera2; from simplejpeg import encode_jpeg_yuv_planes' ||
         fail "picamera2 does not load in $venv. Delete that folder, and run this again."
 
     add_user wildspeed

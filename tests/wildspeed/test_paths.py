@@ -72,6 +72,16 @@ def test_one_stray_position_is_ignored():
     assert path.speed_m_s == pytest.approx(0.2, rel=0.02)
 
 
+@pytest.mark.parametrize(("last_se_m", "distance_m"), [(0.01, 3), (0.2, 1.5)])
+def test_a_leap_at_the_end_is_a_bolt_if_it_was_seen_clearly(last_se_m, distance_m):
+    times_s = np.arange(0, 8, 0.5)
+    xy_m = np.c_[0.2 * times_s, np.full(16, 5.0)]
+    xy_m[-1, 0] += 1.5
+    se_m = np.r_[np.full(15, 0.01), last_se_m]
+    path = fit_path(times_s, xy_m, se_m[:, None, None] ** 2 * np.eye(2))
+    assert path.distance_m == pytest.approx(distance_m, rel=0.05)
+
+
 def test_a_long_track_is_measured_whole_and_keeps_its_clocks_error():
     times_s = np.arange(0, 300, 0.1)
     path = fit_path(

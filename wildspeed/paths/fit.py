@@ -25,6 +25,7 @@ _SETTLED_NOISE_LOG_SD = 0.15
 _STRAY_CHI_SQUARED = 9.0
 _FEWEST_FIXES_TO_JUDGE_STRAYS = 6
 _MOST_REFITS = 3
+_CLEAR_VARIANCE_RATIO = 4.0
 # Long tracks are fitted piece by piece, so that time grows in step with length.
 _PIECE_FIXES = 40
 _PIECE_MARGIN_FIXES = 8
@@ -138,11 +139,16 @@ def _fit_spline(fixes: Fixes, timing: Timing) -> Spline:
         before, after = (spline.predict(fixes.times_s + shift).xy_m for shift in (-0.5, 0.5))
         timing_m2 = fixes.timing_errors_m2(after - before, timing)
         spline = fit(fixes.position_errors_m2(inflation) + timing_m2, _NOISE_LOG_SD)
+    # A clear fix at either end, with none beyond it to disagree, may be a start or a bolt.
+    variances_m2 = np.trace(fixes.covariance_m2, axis1=1, axis2=2)
+    may_be_dash = variances_m2 < _CLEAR_VARIANCE_RATIO * np.median(variances_m2)
+    may_be_dash[1:-1] = False
     for _ in range(_MOST_REFITS if len(fixes) >= _FEWEST_FIXES_TO_JUDGE_STRAYS else 0):
         surprise = spline.surprise()
         # A stray also makes its neighbours look wrong, so only the worst among them is blamed.
         neighbours = np.maximum(np.r_[0, surprise[:-1]], np.r_[surprise[1:], 0])
         strays = surprise > np.maximum(neighbours, _STRAY_CHI_SQUARED)
+        strays &= ~may_be_dash
         if not strays.any():
             break
         inflation[strays] *= surprise[strays]

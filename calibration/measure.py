@@ -95,7 +95,7 @@ def _measure_track(track: Track, calibration: Calibration) -> tuple[str, Measure
     resolved = (np.linalg.norm(spread_m, axis=(1, 2)) < MAX_POSITION_RELATIVE_SE * range_m) & (
         located.distance_se_m < MAX_CALIBRATION_RELATIVE_SE * range_m
     )
-    usable = resolved & (seen.flags & Sighting.UNRELIABLE == 0)
+    usable = resolved & (seen.flags & Sighting.UNUSED == 0)
 
     placed = _place(seen, located, calibration)
     if fault := track.fault or _why_no_speed(seen, located, usable, track.timing):
@@ -140,17 +140,18 @@ def _why_no_speed(
         bursts = len(np.unique(seen.bursts[usable]))
         vague = timing.interval_relative_se >= min(1, MAX_INTERVAL_RELATIVE_SE * bursts)
         return Status.NO_TIMING if vague or np.ptp(seen.times_s[usable]) < 1e-3 else None
-    if len(usable) == 1:
+    is_located = seen.flags & Sighting.INTERPOLATED == 0
+    if is_located.sum() <= 1:
         return Status.SEEN_ONCE
     unreliable = seen.flags & Sighting.UNRELIABLE > 0
     reasons = [
         (Status.HIDDEN, seen.flags & Sighting.HIDDEN > 0),
-        (Status.AT_FRAME_EDGE, seen.flags & Sighting.CUT_BY_EDGE > 0),
+        (Status.AT_FRAME_EDGE, unreliable & (seen.flags & Sighting.CUT_BY_EDGE > 0)),
         (Status.POOR_TRACK, unreliable),
         (Status.OUTSIDE_CALIBRATION, np.isnan(located.distance_m)),
         (Status.TOO_FAR, ~usable),
     ]
-    first_reasons = np.argmax([applies[~usable] for _, applies in reasons], axis=0)
+    first_reasons = np.argmax([applies[~usable & is_located] for _, applies in reasons], axis=0)
     return reasons[int(np.bincount(first_reasons).argmax())][0]
 
 

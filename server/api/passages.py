@@ -108,7 +108,7 @@ def _positions(passage: Passage) -> list[dict[str, Any]]:
             "y_m": ground and ground[1],
             "box": position.box,
             "placed": bool(position.flags & Sighting.PLACED),
-            "reliable": not position.flags & Sighting.UNRELIABLE,
+            "reliable": not position.flags & Sighting.UNUSED,
         }
         for position, ground in zip(positions, ground_m, strict=False)
     ]

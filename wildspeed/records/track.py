@@ -25,6 +25,9 @@ class Sighting(IntFlag):
     PLACED = 8  # put there by a person
     # Shows that the animal was there, but not well enough to measure a path.
     UNRELIABLE = 16
+    # In a frame that the tracker passed over, so it adds nothing to its neighbours.
+    INTERPOLATED = 32
+    UNUSED = UNRELIABLE | INTERPOLATED
 
 
 class Position(Part, frozen=True, array_like=True, gc=False):

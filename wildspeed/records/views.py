@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wildspeed.records import Passage, Status, iso_time
+from wildspeed.records import Passage, Sighting, Status, iso_time
 
 _MEASURED_COLUMNS = (
     "scale_relative_se",
@@ -23,7 +23,18 @@ PASSAGE_COLUMNS = (
     *("status", "time_trusted", "calibration_id", "label_source", "individual", "count"),
     *_MEASURED_COLUMNS,
 )
-POSITION_COLUMNS = ("passage_id", "file", "frame", "time", "u", "v", "x_m", "y_m", "offset_s")
+POSITION_COLUMNS = (
+    "passage_id",
+    "file",
+    "frame",
+    "time",
+    "u",
+    "v",
+    "x_m",
+    "y_m",
+    "offset_s",
+    "interpolated",
+)
 
 
 def passage_row(passage: Passage) -> dict[str, object]:
@@ -65,4 +76,5 @@ def position_rows(passage: Passage) -> Iterator[dict[str, object]]:
             "x_m": x_m,
             "y_m": y_m,
             "offset_s": position.offset_s,
+            "interpolated": bool(position.flags & Sighting.INTERPOLATED),
         }

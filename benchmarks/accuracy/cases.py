@@ -6,7 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy.plain_cases import each_burst_alone, one_burst_each, pairs
+from benchmarks.accuracy.plain_cases import (
+    bounding,
+    each_burst_alone,
+    from_above,
+    herds,
+    one_burst_each,
+    pairs,
+)
 from benchmarks.accuracy.real_footage import real_sets
 from benchmarks.accuracy.scenes import crossings, random_site, trail_camera, wind_and_light
 from benchmarks.accuracy.scoring import Outcome, Result, score, summarise
@@ -87,6 +94,9 @@ CASES: dict[str, Callable[[range, Path], Result]] = {
     "plain": one_burst_each,
     "alone": each_burst_alone,
     "pairs": pairs,
+    "bounds": bounding,
+    "above": from_above,
+    "herds": herds,
     "survey": whole_survey,
     "real": real_sets,
 }

@@ -100,6 +100,68 @@ def pairs(seeds: range, _cards: Path) -> Result:
     return summarise(outcomes), outcomes
 
 
+def bounding(seeds: range, _cards: Path) -> Result:
+    """Bounds of 5 to 20 cm, at 3 or 10 fps."""
+    outcomes = []
+    for seed in seeds:
+        rng, site = np.random.default_rng([seed, 23]), _scene(seed)
+        hare = replace(
+            _animal(rng, site, VISIT_SPACING_S),
+            speed_m_s=rng.uniform(0.6, 1.3),
+            bound_m=rng.uniform(0.05, 0.2),
+        )
+        outcomes += _after_an_empty_burst(replace(site, animals=[hare]), 3, rng.choice([3, 10]))
+    return summarise(outcomes), outcomes
+
+
+def from_above(seeds: range, _cards: Path) -> Result:
+    """A camera 2 to 3 m high that looks down at 30 to 60 degrees, on any heading."""
+    outcomes = []
+    for seed in seeds:
+        rng = np.random.default_rng([seed, 24])
+        site = replace(
+            _scene(seed), height_m=rng.uniform(2, 3), tilt_deg=rng.uniform(30, 60), hfov_deg=60
+        )
+        heading_rad = rng.uniform(0, 2 * np.pi)
+        middle_m = np.array([0, site.height_m / np.tan(np.radians(site.tilt_deg))])
+        animal = replace(
+            _animal(rng, site, VISIT_SPACING_S),
+            start_m=tuple(middle_m - 0.6 * np.array([np.sin(heading_rad), np.cos(heading_rad)])),
+            heading_deg=np.degrees(heading_rad),
+            speed_m_s=rng.uniform(0.2, 0.45),
+        )
+        outcomes += _after_an_empty_burst(replace(site, animals=[animal]), 4, 2)
+    return summarise(outcomes), outcomes
+
+
+def herds(seeds: range, _cards: Path) -> Result:
+    """Six animals alike, at 1 or 2 fps: in file on even seeds, and scattered on odd ones."""
+    outcomes = []
+    for seed in seeds:
+        rng, site = np.random.default_rng([seed, 25]), _scene(seed // 2)
+        leader = replace(
+            _animal(rng, site, VISIT_SPACING_S),
+            heading_deg=90,
+            turn_deg_s=0,
+            speed_m_s=rng.uniform(0.6, 1),
+        )
+        behind_m = np.cumsum(rng.uniform(1.5, 2.5, 6)) * leader.length_m * (0.5 if seed % 2 else 1)
+        ahead_m = rng.uniform(4, 7, 6) if seed % 2 else rng.normal(5, 0.1, 6)
+        herd = [
+            replace(leader, start_m=start_m) for start_m in zip(-2 - behind_m, ahead_m, strict=True)
+        ]
+        duration_s = (5 + behind_m[-1]) / leader.speed_m_s
+        outcomes += _after_an_empty_burst(
+            replace(site, animals=herd), duration_s, rng.choice([1, 2])
+        )
+    return summarise(outcomes), outcomes
+
+
+def _after_an_empty_burst(scene: Scene, duration_s: float, rate_hz: float) -> Iterator[Outcome]:
+    frames = list(scene.frames(VISIT_SPACING_S + np.arange(0, duration_s, 1 / rate_hz), burst=1))
+    return _outcomes(scene, frames, scene.passages([*scene.frames([0, 0.5, 1]), *frames]))
+
+
 def _outcomes(scene: Scene, frames: list[Frame], passages: list[Passage]) -> Iterator[Outcome]:
     during = [each for each in passages if frames[0].time_s <= each.start_s <= frames[-1].time_s]
     for animal in scene.animals:

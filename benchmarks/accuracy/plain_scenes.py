@@ -25,6 +25,7 @@ class Animal:
     pause_s: tuple[float, float] = (0.0, 0.0)
     turn_deg_s: float = 0.0
     leg_share: float = 0.35
+    bound_m: float = 0.0
 
     def walked_s(self, time_s):
         elapsed_s = time_s - self.start_s
@@ -54,6 +55,7 @@ class Animal:
                 height = trunk + down * (0.025 + lift - trunk)
                 parts.append((x + down * swing, 0.08 * side, height, 0.025))
         along, across, height, radius = np.array(parts).T * self.length_m
+        height += self.bound_m * abs(np.sin(7 * time_s))
         right = np.array([ahead[1], -ahead[0]])
         return np.c_[xy_m + along[:, None] * ahead + across[:, None] * right, height, radius]
 

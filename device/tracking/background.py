@@ -16,20 +16,16 @@ from device.tracking.boxes import Box
 from device.tracking.ghosts import outline_share
 from device.tracking.guess import guess_empty_view
 from device.tracking.patches import uncovered
-from device.tracking.pictures import median_picture
+from device.tracking.pictures import halved, median_picture
 from device.tracking.views import SWAYS_FOR_WIND, OtherViews, Summary, View
 from wildspeed.arrays import Image
-
-# Once found, a blob is followed down to this share of the threshold.
-_FAINT_SHARE = 0.65
 
 
 @dataclass(frozen=True)
 class Background:
     levels: Image
-    # The least `comparison.change` that may be more than noise, and that is surely more than wind.
-    faint_threshold: Image
-    wind_threshold: Image
+    # The least `comparison.coarse_change` that stands out from noise and wind.
+    coarse_threshold: Image
     scene: Box
 
 
@@ -59,8 +55,8 @@ def build_background(own: Summary, others: OtherViews, occupied: list[Box]) -> B
         body = _without_strands(blob)
         if body and _is_animal(body, own.view, guide, stirred, occupied, others):
             _patch(levels, threshold, body, own, guide, stirred)
-    faint = cv2.convertScaleAbs(threshold, alpha=_FAINT_SHARE)
-    return Background(levels, faint, np.maximum(threshold, wind), own.scene)
+    unrest = cv2.addWeighted(threshold, 0.3, np.maximum(threshold, wind), 0.3, 0)
+    return Background(levels, halved(unrest, 2), own.scene)
 
 
 def _guide(own: Summary, others: OtherViews, noise: Image) -> _Guide:

@@ -54,6 +54,10 @@ class Box(NamedTuple):
             return 0.0
         return self.within(other).area / max(self.area, 1)
 
+    def overlap(self, other: "Box") -> float:
+        """1 for the same box, and 0 for boxes that do not meet."""
+        return self.share_in(other) * other.share_in(self)
+
     def gaps(self, other: "Box") -> tuple[int, int]:
         """The clear columns and rows between two boxes; negative where they overlap."""
         return (

@@ -67,6 +67,13 @@ def change(first: Image, second: Image) -> Image:
     return cv2.add(shade, cv2.blur(cv2.absdiff(first, second), _WINDOW))
 
 
+def coarse_change(first: Image, second: Image) -> Image:
+    """The same at a quarter of the size, where noise and thin stems have mostly cancelled."""
+    first, second = halved(first), halved(second)
+    shade = cv2.absdiff(*(cv2.blur(halved(each), (3, 3)) for each in (first, second)))
+    return cv2.add(shade, cv2.blur(halved(cv2.absdiff(first, second)), (3, 3)))
+
+
 def noise_cells(pairs: list[tuple[Image, Image]]) -> Image:
     """Each cell's usual difference between the pictures of a pair.
 

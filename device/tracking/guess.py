@@ -5,6 +5,8 @@ first frame nor the last. Integrating the slopes that those frames disown lifts 
 where no frame shows the ground, and leaves real scenery alone.
 """
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -98,8 +100,14 @@ def _paint_out(usual: Image, lifted: Floats, ends: list[Image]) -> None:
     excess = around - cv2.blur(usual, (3, 3))
     typical = float(np.median(excess[strong]))
     clutter = float(np.median(np.abs(excess[outside])))
+    lift = float(np.median(lifted[strong]))
+    if lift * typical < 0:
+        # What surrounds it, such as a lit trunk, is no guide to what is behind it.
+        furthest = reduce(np.maximum if lift > 0 else np.minimum, ends, usual)
+        np.copyto(usual, furthest, where=~outside)
+        return
     # Swaying plants lift a little too, but that does not account for how they stand out.
-    if abs(typical) < 5 * clutter and np.median(lifted[strong]) * typical < 0.3 * typical**2:
+    if abs(typical) < 5 * clutter and lift * typical < 0.3 * typical**2:
         return
     least = max(0.5 * abs(typical), 2 * clutter)
     coat = ((excess * np.sign(typical) > least) & ~outside).astype(np.uint8)

@@ -3,13 +3,15 @@
 from collections import deque
 
 from device.tracking.pictures import Picture
-from device.tracking.pieces import SAME_MOMENT_S, apart_s, is_piece_of
 from device.tracking.trails import Trail
-from device.tracking.verdict import evidence
+from device.tracking.verdict import evidence, travel_sizes
 
-# Beside a plain animal, which stirs plants and casts shadows, a second one needs more evidence.
-_MOST_EVIDENCE_NEEDED = 2.5
-_SHARE_OF_BEST = 0.15
+# A plain animal stirs plants, casts shadows and spoils the background. Around its time, a second
+# one that is less than plain needs a share of its evidence, or a journey of its own.
+_PLAIN_EVIDENCE = 3.0
+_SHARE_OF_BEST = 0.4
+_AROUND_S = 8.0
+_OWN_TRAVEL_SIZES = 2.5
 
 
 class Jury:
@@ -18,46 +20,31 @@ class Jury:
         self.best_rejected: Trail | None = None
         # The first and last pictures that have a species label.
         self.labelled: tuple[Picture, Picture] | None = None
-        # Ended, but perhaps of the same animal as a trail that goes on.
         self._waiting: list[Trail] = []
 
     def note(self, picture: Picture) -> None:
         if picture.frame.label:
             self.labelled = (self.labelled[0] if self.labelled else picture), picture
 
-    def judge(self, ended: list[Trail], live: list[Trail]) -> list[Trail]:
-        """Returns the animals that are settled; with no live trails, that is all of them."""
-        if not ended:
-            return []
-        trails = [*self.accepted, *self._waiting, *ended, *live]
-        candidates = self._waiting + [trail for trail in ended if _stands_out(trail, trails)]
-        self._waiting, animals = [], []
-        for trail in sorted(candidates, key=_bulk, reverse=True):
-            if any(_are_one(trail, other) for other in self.accepted):
-                continue
-            if any(_are_one(trail, other) for other in live + self._waiting):
-                self._waiting.append(trail)
-            else:
-                self.accepted.append(trail)
-                animals.append(trail)
-        if self.labelled and not self.accepted:
+    def judge(self, ended: list[Trail], live: list[Trail], time_s: float) -> list[Trail]:
+        """Returns the animals that are settled by this time."""
+        scores = {trail: evidence(trail) for trail in ended}
+        animals = [trail for trail in ended if scores[trail] >= _PLAIN_EVIDENCE]
+        self._waiting += [trail for trail in ended if 0 < scores[trail] < _PLAIN_EVIDENCE]
+        rivals = [*self.accepted, *animals, *live]
+        due = [trail for trail in self._waiting if time_s - trail.last.time_s > _AROUND_S]
+        self._waiting = [trail for trail in self._waiting if trail not in due]
+        animals += [trail for trail in due if _holds_its_own(trail, rivals)]
+        self.accepted += animals
+        if ended and self.labelled and not self.accepted:
             rejected = [*ended, self.best_rejected] if self.best_rejected else ended
             self.best_rejected = max(rejected, key=evidence)
-        return sorted(animals, key=candidates.index)
+        return animals
 
 
-def _stands_out(trail: Trail, trails: list[Trail]) -> bool:
-    own = evidence(trail)
-    if not 1 < own < _MOST_EVIDENCE_NEEDED:
-        return own > 1
-    rivals = (other for other in trails if apart_s(trail, other) < SAME_MOMENT_S)
-    return all(own >= _SHARE_OF_BEST * evidence(other) for other in rivals)
-
-
-def _are_one(one: Trail, other: Trail) -> bool:
-    return is_piece_of(*sorted((one, other), key=_bulk))
-
-
-def _bulk(trail: Trail) -> float:
-    """How much of an animal it shows. Eyes are brighter than a body, so contrast is no guide."""
-    return sum(glimpse.silhouette.area_px for glimpse in trail.glimpses)
+def _holds_its_own(trail: Trail, rivals: list[Trail]) -> bool:
+    if len(trail.glimpses) > 4 and travel_sizes(trail) > _OWN_TRAVEL_SIZES:
+        return True
+    start_s = trail.glimpses[0].time_s
+    around = (each for each in rivals if start_s - each.last.time_s < _AROUND_S)
+    return evidence(trail) > _SHARE_OF_BEST * max(map(evidence, around), default=0)

@@ -1,120 +1,105 @@
 """A trail's silhouettes as arrays in full-size pixels, and how far each can be trusted."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from statistics import median
 
 import numpy as np
 
-from device.tracking.silhouettes import BOTTOM, LEFT, RIGHT, TOP
+from device.tracking.finder import PLAIN_BELIEF
+from device.tracking.silhouettes import Silhouette
 from device.tracking.trails import Trail
-from wildspeed.arrays import Bools, Floats, Ints
+from wildspeed.arrays import Bools, Floats
+
+# The finder cannot know that it has run two animals together.
+_MERGED_DOUBT = 2.0
+# Much of its error is the same in every frame of a trail, which is counted apart.
+_INDEPENDENT_SHARE = 0.7
+# A body's outline changes by about this share as it walks.
+_USUAL_CHANGE = 0.12
+_NEIGHBOURS = 5
+_DOUBTFUL_BELIEF, _DOUBTFUL_DROP = 2.0, 4.0
 
 
 @dataclass(frozen=True)
 class Landmarks:
     times_s: Floats
-    seen_core_u: Floats
-    left: Floats
-    right: Floats
-    size_px: Floats
+    u: Floats
+    u_se_px: Floats
     rows_v: Floats  # of foot, core and back
-    faintness: Floats
-    solidity: Floats
-    box_fill: Floats
-    cut: Ints
+    rows_se_px: Floats
+    size_px: Floats
+    share_in_view: Floats
+    hidden: Bools
     merged: Bools
-    pixel_px: float  # the side of a working pixel
+    # So little like a whole animal that its landmarks may belong to something else.
+    doubtful: Bools
 
     @classmethod
     def of(cls, trail: Trail) -> "Landmarks":
-        across, down = np.divide(trail.last.frame.full_size_px, trail.working_size_px)
+        scale = np.divide(trail.last.frame.full_size_px, trail.working_size_px)
         seen = [glimpse.silhouette for glimpse in trail.glimpses]
-        columns = across * np.array([(s.core_u, s.box.left, s.box.right, s.size_px) for s in seen])
+        merged = np.array([glimpse.merged for glimpse in trail.glimpses])
+        beliefs = np.array([each.belief for each in seen])
+        is_in_cover = _is_in_cover(seen)
+        doubtful = _doubtful(beliefs) | is_in_cover
+        share_in_view, misshapen_px = _against_whole_body(trail, merged | doubtful)
+        se_px = _INDEPENDENT_SHARE * np.array([each.se_px for each in seen])
+        se_px[merged] *= _MERGED_DOUBT
+        se_px = np.hypot(se_px, misshapen_px[:, [0, 1, 1, 1]] / 2)
         return cls(
             times_s=np.array([glimpse.time_s for glimpse in trail.glimpses]),
-            seen_core_u=columns[:, 0],
-            left=columns[:, 1],
-            right=columns[:, 2],
-            size_px=columns[:, 3],
-            rows_v=down * np.array([(s.foot_v, s.core_v, s.back_v) for s in seen]),
-            faintness=np.array([s.looks.faintness for s in seen]),
-            solidity=np.array([s.looks.solidity for s in seen]),
-            box_fill=np.array([s.area_px / s.box.area for s in seen]),
-            cut=np.array([s.cut for s in seen]),
-            merged=np.array([glimpse.merged for glimpse in trail.glimpses]),
-            pixel_px=float(down),
+            u=scale[0] * np.array([each.u for each in seen]),
+            u_se_px=scale[0] * se_px[:, 0],
+            rows_v=scale[1] * np.array([(each.foot_v, each.core_v, each.back_v) for each in seen]),
+            rows_se_px=scale[1] * se_px[:, 1:],
+            size_px=scale[0] * np.array([each.size_px for each in seen]),
+            share_in_view=share_in_view,
+            hidden=np.array([each.cover > 0 or is_in_cover for each in seen]),
+            merged=merged,
+            doubtful=doubtful,
         )
 
-    @cached_property
-    def clear(self) -> Bools:
-        return np.asarray((self.cut == 0) & ~self.merged)
+    def typical(self, values: Floats) -> float:
+        """The mean of the middle half, in which frames count as clearly as they show the feet."""
+        order = np.argsort(values)
+        weights = (self.size_px / self.rows_se_px[:, 0] * self.share_in_view)[order] ** 2 + 1e-9
+        shares = np.diff(np.cumsum(weights / weights.sum()).clip(0.25, 0.75), prepend=0.25)
+        return float(2 * shares @ values[order])
 
-    @cached_property
-    def typical(self) -> Bools:
-        """The frames from which to learn the animal's shape."""
-        return self.clear if self.clear.any() else np.ones_like(self.clear)
 
-    @cached_property
-    def height_px(self) -> Floats:
-        return np.maximum(self.usual(self.rows_v[:, 0] - self.rows_v[:, 2], 5), self.pixel_px)
+def nearby_median(values: Floats, count: int, chosen: Bools | None = None) -> Floats:
+    """For each frame, the median of so many of the chosen frames' values around it."""
+    indices = np.arange(len(values))
+    known = indices[chosen] if chosen is not None and chosen.any() else indices
+    count = min(count, len(known))
+    firsts = (np.searchsorted(known, indices) - count // 2).clip(0, len(known) - count)
+    return np.asarray(np.median(values[known[firsts[:, None] + np.arange(count)]], axis=1))
 
-    def usual(self, values: Floats, count: int) -> Floats:
-        """For each frame, the median of so many typical frames' values nearest to it."""
-        typical = values[self.typical]
-        count = min(count, len(typical))
-        nearest = np.searchsorted(self.times_s[self.typical], self.times_s)
-        firsts = (nearest - count // 2).clip(0, len(typical) - count)
-        return np.asarray(np.median(typical[firsts[:, None] + np.arange(count)], axis=1))
 
-    @cached_property
-    def _reaches_px(self) -> Floats:
-        """From the core to the left end and to the right end of the whole animal."""
-        ends = np.column_stack([self.seen_core_u - self.left, self.right - self.seen_core_u])
-        return self.usual(ends, 3).T
+def _is_in_cover(seen: list[Silhouette]) -> bool:
+    """A head or a back above thick cover is a poor likeness of an animal, with no feet to find."""
+    vagueness = median(each.se_px[1] / max(each.foot_v - each.back_v, 1) for each in seen)
+    return vagueness > 0.15 and median(each.belief for each in seen) < PLAIN_BELIEF
 
-    @cached_property
-    def visible_share(self) -> Floats:
-        """Of its length, where a side of the frame cuts it."""
-        share = (self.right - self.left) / self._reaches_px.sum(axis=0)
-        return np.where(self.cut & (LEFT | RIGHT), share, 1.0)
 
-    @cached_property
-    def core_u(self) -> Floats:
-        """Reckoned from the visible end where the frame cuts the other one off."""
-        at_left, at_right = self.cut & LEFT > 0, self.cut & RIGHT > 0
-        to_left, to_right = self._reaches_px
-        from_end = np.where(at_left, self.right - to_right, self.left + to_left)
-        return np.where(
-            (self.visible_share < 0.9) & (at_left ^ at_right), from_end, self.seen_core_u
-        )
+def _doubtful(beliefs: Floats) -> Bools:
+    """A faint frame stands among frames a little better, but not among far better or none."""
+    best = np.quantile(beliefs, 0.75)
+    is_vouched_for = (best >= _DOUBTFUL_BELIEF) & (beliefs > best - _DOUBTFUL_DROP)
+    return np.asarray((beliefs < _DOUBTFUL_BELIEF) & ~is_vouched_for)
 
-    @cached_property
-    def growth(self) -> Floats:
-        """The log of each size over the usual size, apart from a steady approach or retreat."""
-        sizes, times_s = np.log(self.size_px), self.times_s - self.times_s[0]
-        half = int(self.typical.sum()) // 2
-        if half and self.typical.sum() > 2:
-            grown, taken_s = (
-                each[self.typical][half:] - each[self.typical][:-half] for each in (sizes, times_s)
-            )
-            sizes -= np.median(grown / taken_s.clip(0.1)).clip(-0.4, 0.4) * times_s
-        return np.asarray(sizes - self.usual(sizes, 15))
 
-    @cached_property
-    def doubt(self) -> Floats:
-        """How many times its usual error each landmark has in each frame."""
-        # A silhouette that has lost a part, or gained one, has the wrong centre.
-        common = np.hypot(1, (np.abs(self.growth) - 0.03).clip(0) / 0.04)
-        common *= 1 + 10 * (1 - self.visible_share).clip(0)
-        common[self.cut & (LEFT | RIGHT) > 0] *= 2
-        common[self.merged] *= 4
-        common *= 1 + self.is_in_cover
-        doubt = np.outer(common * (1 + self.faintness), np.ones(3))
-        doubt[self.cut & BOTTOM > 0] *= (100, 6, 1)
-        doubt[self.cut & TOP > 0] *= (1, 6, 100)
-        return doubt
+def _against_whole_body(trail: Trail, impaired: Bools) -> tuple[Floats, Floats]:
+    """The share of the body in view, and by how much each box is too wide or high, or too little.
 
-    @cached_property
-    def is_in_cover(self) -> bool:
-        """Through stems an animal is a ragged shape, strewn about with the stems that it moves."""
-        return bool(np.median(self.box_fill) < 0.29 and np.median(self.solidity) < 0.9)
+    A head at the frame's edge or behind a trunk can pass for a small animal, but not beside the
+    frames that show all of it.
+    """
+    boxes = [glimpse.silhouette.box for glimpse in trail.glimpses]
+    sides_px = np.array([(box.width, box.height) for box in boxes], dtype=float)
+    at_edge = np.array([box.grown(box.height // 6).share_in(trail.scene) < 1 for box in boxes])
+    usual_px = nearby_median(sides_px, _NEIGHBOURS, ~at_edge & ~impaired)
+    shares = np.array([glimpse.share_in_view for glimpse in trail.glimpses])
+    of_usual = (sides_px[:, 0] / usual_px[:, 0] / (1 - _USUAL_CHANGE)).clip(max=1)
+    misshapen_px = (np.abs(sides_px - usual_px) - _USUAL_CHANGE * usual_px).clip(0)
+    return shares * np.where(at_edge, of_usual, 1), misshapen_px

@@ -1,116 +1,101 @@
-"""Which silhouette continues which trail? Gates are in seconds and body sizes, never in frames."""
+"""Which glimpse continues which trail? Gates are in seconds and metres, never in frames."""
 
 import math
 
-from device.tracking.blobs import Blob, joined, stand_side_by_side
-from device.tracking.groups import are_two
-from device.tracking.silhouettes import Silhouette
+import cv2
+
+from device.tracking.glimpses import Glimpse
+from device.tracking.perspective import Perspective
 from device.tracking.trails import Trail
 
-_MAX_COST = 10.0
-
-
-def rejoined(blobs: list[Blob], trails: list[Trail]) -> list[Blob]:
-    """Joins the blobs that lie where one animal, and no other, is expected."""
-    if len(blobs) < 2:
-        return blobs
-    places = [trail.expected_box.grown(3) for trail in trails if len(trail.glimpses) > 1]
-    bodies: dict[int, Blob] = {}
-    others = []
-    for blob in blobs:
-        holders = [index for index, box in enumerate(places) if blob.box.share_in(box) > 0.6]
-        if len(holders) != 1:
-            others.append(blob)
-        elif (body := bodies.get(holders[0])) is None:
-            bodies[holders[0]] = blob
-        elif stand_side_by_side(body, blob):
-            others.append(blob)
-        else:
-            bodies[holders[0]] = joined([body, blob])
-    return sorted([*bodies.values(), *others], key=lambda blob: -blob.area_px)
+# How far an animal strays from where it was heading, and how fast one with no heading yet may go.
+_STRAYING_M_S, _MOST_STRAYING_M = 0.3, 0.8
+_UNKNOWN_SPEED_M_S, _MOST_UNKNOWN_M = 1.5, 2.0
+_MOST_SPREADS = 5.0
+_BACKWARDS_COST = 4.0
+# A match may cost this much, and more as the finder is surer of both its ends.
+_BASE_COST, _COST_PER_BELIEF, _MOST_BELIEF = 5.5, 1.3, 6.0
 
 
 def assign(
-    trails: list[Trail], silhouettes: list[Silhouette], time_s: float
-) -> dict[int, list[Trail]]:
-    """The trails that each silhouette holds, by its index."""
-    owners = _groups(trails, silhouettes)
-    group_of = {trail: index for index, members in owners.items() for trail in members}
-    costs = [
-        (cost, row, column)
-        for row, trail in enumerate(trails)
-        for column, silhouette in enumerate(silhouettes)
-        if column not in owners and (cost := _cost(trail, silhouette, time_s)) < _MAX_COST
-    ]
-    taken = set()
-    for _, row, column in sorted(costs):
-        if row in taken or column in owners:
-            continue
-        trail = trails[row]
-        if trail in group_of:
-            members = owners[group_of[trail]]
-            if len(members) == 1 or silhouettes[column].area_px < 0.45 * trail.usual_area_px:
-                continue
-            members.remove(trail)
-        owners[column] = [trail]
-        taken.add(row)
+    trails: list[Trail], glimpses: list[Glimpse], perspective: Perspective
+) -> list[Trail | None]:
+    """The trail that each glimpse continues."""
+    costs = []
+    for row, trail in enumerate(trails):
+        metre_px = perspective.metre_px(trail.last.silhouette)
+        for column, glimpse in enumerate(glimpses):
+            if (cost := _cost_of_step(trail, glimpse, *metre_px)) < math.inf:
+                belief = min(trail.usual_belief, glimpse.silhouette.belief, _MOST_BELIEF)
+                costs.append(
+                    (cost + _cost_of_looks(trail, glimpse) - _COST_PER_BELIEF * belief, row, column)
+                )
+    owners: list[Trail | None] = [None] * len(glimpses)
+    for cost, row, column in sorted(costs):
+        if cost < _BASE_COST and not owners[column] and trails[row] not in owners:
+            owners[column] = trails[row]
     return owners
 
 
-def _groups(trails: list[Trail], silhouettes: list[Silhouette]) -> dict[int, list[Trail]]:
-    """The silhouettes into which several animals were heading."""
-    arrivals: dict[int, list[Trail]] = {}
-    known = [trail for trail in trails if len(trail.glimpses) >= 3 and trail.missed_frames <= 3]
-    for trail in known if len(known) > 1 else ():
-        shares = [trail.expected_box.share_in(each.box) for each in silhouettes]
-        if shares and max(shares) > 0.45:
-            arrivals.setdefault(shares.index(max(shares)), []).append(trail)
-    groups = {}
-    for index, members in arrivals.items():
-        largest, *rest = sorted(members, key=lambda trail: -trail.usual_area_px)
-        if companions := [trail for trail in rest if are_two(largest, trail)]:
-            groups[index] = [largest, *companions]
-    return groups
-
-
-def _cost(trail: Trail, found: Silhouette, time_s: float) -> float:
-    """How surprising it would be that this silhouette is the trail's."""
-    last = trail.glimpses[-1]
-    du, dv = trail.expected_shift_px
-    # Depth is foreshortened, so animals move less up and down the picture than across it.
-    miss_px = math.hypot(
-        found.core_u - last.silhouette.core_u - du,
-        1.5 * (found.core_v - last.silhouette.core_v - dv),
-    )
-    smaller_px, larger_px = sorted((trail.usual_area_px, found.area_px))
-    # What is entering or leaving the frame may show any part of itself.
-    partial = found.cut if found.area_px == smaller_px else last.silhouette.cut
-    size_px = math.sqrt(min(larger_px, (16 if partial else 4) * smaller_px))
-    elapsed_s, count = time_s - last.time_s, len(trail.glimpses)
-    if count == 1 and trail.missed_frames == 1:
-        wander = min(3.5 * elapsed_s, 5.0)
+def _cost_of_step(trail: Trail, glimpse: Glimpse, across_px_m: float, along_px_m: float) -> float:
+    """How surprising it would be to find the trail's animal here."""
+    last, found = trail.last.silhouette, glimpse.silhouette
+    elapsed_s, count = glimpse.time_s - trail.last.time_s, len(trail.glimpses)
+    if count == 1 and trail.missed_frames <= 2:
+        straying_m = min(_UNKNOWN_SPEED_M_S * elapsed_s, _MOST_UNKNOWN_M)
     else:
-        wander = min(0.7 * elapsed_s, 2.0) + min(0.5 * (last.time_s - trail.alone_s), 0.6)
-    spread_px = size_px * (0.4 + wander) + min(0.4 * math.hypot(du, dv), 2 * size_px)
-    if miss_px > 3 * spread_px or _has_gone_back(trail, found, elapsed_s):
+        straying_m = min(_STRAYING_M_S * elapsed_s, _MOST_STRAYING_M)
+    smaller_px, larger_px = sorted((last.size_px, found.size_px))
+    size_px = min(larger_px, 2 * smaller_px)
+    shift_px, miss_px = trail.expected_px - trail.place_px, found.core_px - trail.expected_px
+    spread_u = (
+        0.35 * size_px + straying_m * across_px_m + min(0.4 * abs(shift_px.real), 2 * size_px)
+    )
+    if abs(miss_px.real) > _MOST_SPREADS * spread_u or _has_gone_back(trail, glimpse):
         return math.inf
-    growth = math.log(found.area_px / trail.usual_area_px)
-    growth_spread = (1.0 + 2 * min(elapsed_s, 1.0)) if partial else 0.55 + 0.2 * min(elapsed_s, 2.0)
+    backwards_px = (last.facing + found.facing) / 2 * (last.u - found.u)
+    spread_v = 0.22 * size_px + straying_m * along_px_m + min(0.4 * abs(shift_px.imag), size_px)
     return (
-        (miss_px / spread_px) ** 2
-        + (growth / growth_spread) ** 2
-        + min(
-            ((found.looks.shade - trail.usual_shade) / (15 + 15 * elapsed_s)) ** 2,
-            3 if partial or count < 8 else 9,
-        )
-        + math.log(spread_px / size_px / 0.4)
+        _surprise(miss_px.real / spread_u)
+        + _surprise(miss_px.imag / spread_v)
+        + math.log(spread_u / size_px / 0.35)
+        # In a file, the follower may be nearer to an animal's last place than it is itself.
+        + _BACKWARDS_COST * min(max(backwards_px / size_px, 0), 1)
         + 1.5 / count
-        + min(trail.missed_frames - 1, 2) * 0.7
+        + 0.7 * min(trail.missed_frames - 1, 2)
     )
 
 
-def _has_gone_back(trail: Trail, found: Silhouette, elapsed_s: float) -> bool:
+def _cost_of_looks(trail: Trail, glimpse: Glimpse) -> float:
+    elapsed_s, is_partial = glimpse.time_s - trail.last.time_s, glimpse.is_cut or trail.last.is_cut
+    # An animal's length changes as it turns, but its height does not.
+    growth = math.log(glimpse.silhouette.box.height / trail.usual_height_px)
+    if growth > 0 and _is_coming_into_view(trail, glimpse):
+        return 0.0
+    growth_spread = (0.45 if is_partial else 0.25) + 0.12 * min(elapsed_s, 2.0)
+    shading = cv2.norm(glimpse.shades, trail.usual_shades) / (35 + 10 * elapsed_s)
+    knows_coat = len(trail.glimpses) >= 5 and not is_partial
+    return _surprise(growth / growth_spread) + min(shading**2, 6 if knows_coat else 3)
+
+
+def _is_coming_into_view(trail: Trail, glimpse: Glimpse) -> bool:
+    """A head at the frame's edge passes for a small animal, until the body follows."""
+    first = trail.glimpses[0]
+    is_new = (
+        glimpse.time_s - first.time_s < 1.5
+        and first.silhouette.box.grown(4).share_in(trail.scene) < 1
+    )
+    return is_new and trail.expected_box.share_in(glimpse.silhouette.box) > 0.6
+
+
+def _surprise(z: float) -> float:
+    """Like z², but forgiving of the odd leap or misshapen outline."""
+    return 7 * math.log1p(z * z / 6)
+
+
+def _has_gone_back(trail: Trail, glimpse: Glimpse) -> bool:
     """After a gap, an animal far behind where the last was heading is its follower."""
-    last, speed_u = trail.last.silhouette, trail.velocity_px_s[0]
-    behind_px = math.copysign(1, speed_u) * (last.core_u - found.core_u)
-    return elapsed_s > 2.5 and abs(speed_u) > 0.3 * last.size_px and behind_px > 2.5 * last.size_px
+    last, speed_u = trail.last.silhouette, trail.velocity_px_s.real
+    if glimpse.time_s - trail.last.time_s <= 2.5 or abs(speed_u) <= 0.3 * last.size_px:
+        return False
+    return math.copysign(1, speed_u) * (last.u - glimpse.silhouette.u) > 2.5 * last.size_px

@@ -8,7 +8,17 @@ from calibration.model import Calibration
 from device.frames import Frame
 from device.tracking.ground import find_footing
 from device.tracking.trails import Trail
-from wildspeed.records import Exclusion, Label, Passage, Position, Status, Track, stable_id
+from wildspeed.arrays import Floats
+from wildspeed.records import (
+    Exclusion,
+    Label,
+    Passage,
+    Position,
+    Sighting,
+    Status,
+    Track,
+    stable_id,
+)
 
 _NOT_WILDLIFE = {
     "person": Exclusion.PERSON,
@@ -68,32 +78,44 @@ def _commonest(labels: list[Label | None]) -> Label | None:
 
 
 def _track(trail: Trail, calibration: Calibration | None, fault: Status | None) -> Track:
-    frames = [glimpse.frame for glimpse in trail.glimpses]
+    footing = find_footing(trail, calibration)
+    seen = [(glimpse.frame, glimpse.time_s) for glimpse in trail.glimpses]
+    seen_s = [time_s for _, time_s in seen]
+    measured = np.column_stack(
+        [footing.points_px, footing.se_px.clip(0.01, 1e5), _full_size_boxes(trail)]
+    )
+    between_s = [time_s for _, time_s in trail.between]
+    interpolated = np.column_stack([np.interp(between_s, seen_s, column) for column in measured.T])
+    after = np.searchsorted(seen_s, between_s).clip(1, len(seen_s) - 1)
+    flags = np.r_[
+        footing.flags, footing.flags[after - 1] | footing.flags[after] | Sighting.INTERPOLATED
+    ]
+    rows = sorted(
+        zip(
+            seen + trail.between,
+            np.vstack([measured, interpolated]).round(2).tolist(),
+            flags.tolist(),
+            strict=True,
+        ),
+        key=lambda row: row[0][1],
+    )
+    frames = [frame for (frame, _), _, _ in rows]
     files = {name: index for index, name in enumerate(dict.fromkeys(f.file for f in frames))}
     bursts = {burst: index for index, burst in enumerate(dict.fromkeys(f.burst for f in frames))}
-    footing = find_footing(trail, calibration)
-    rows = zip(
-        trail.glimpses,
-        footing.points_px.round(2).tolist(),
-        footing.se_px.clip(0.01, 1e5).round(2).tolist(),
-        footing.flags.tolist(),
-        _full_size_boxes(trail),
-        strict=True,
-    )
     positions = [
         Position(
-            offset_s=round(glimpse.time_s - trail.glimpses[0].time_s, 3),
+            offset_s=round(time_s - seen_s[0], 3),
             u=u,
             v=v,
             u_se_px=u_se_px,
             v_se_px=v_se_px,
-            file=files[glimpse.frame.file],
-            frame=glimpse.frame.index,
-            burst=bursts[glimpse.frame.burst],
+            file=files[frame.file],
+            frame=frame.index,
+            burst=bursts[frame.burst],
             flags=flags,
-            box=box,
+            box=(round(left), round(top), round(right - left), round(bottom - top)),
         )
-        for glimpse, (u, v), (u_se_px, v_se_px), flags, box in rows
+        for (frame, time_s), (u, v, u_se_px, v_se_px, left, top, right, bottom), flags in rows
     ]
     return Track(
         size_px=frames[0].full_size_px,
@@ -109,9 +131,6 @@ def _track(trail: Trail, calibration: Calibration | None, fault: Status | None) 
     )
 
 
-def _full_size_boxes(trail: Trail) -> list[tuple[int, int, int, int]]:
+def _full_size_boxes(trail: Trail) -> Floats:
     scale = np.tile(np.divide(trail.last.frame.full_size_px, trail.working_size_px), 2)
-    corners = np.rint(scale * [glimpse.silhouette.box for glimpse in trail.glimpses]).astype(int)
-    return [
-        (left, top, right - left, bottom - top) for left, top, right, bottom in corners.tolist()
-    ]
+    return np.asarray(scale * [each.silhouette.box.within(trail.scene) for each in trail.glimpses])

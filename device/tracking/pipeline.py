@@ -1,14 +1,18 @@
 """The one path from frames to passages, for cards, videos and live cameras alike."""
 
+import math
+from itertools import zip_longest
+
 from calibration.knock import Alignment, KnockWatch
 from calibration.measure import measure
 from calibration.model import Calibration
 from device.frames import Frame
-from device.tracking.background import build_background
+from device.tracking.background import Background, build_background
 from device.tracking.foreground import Foreground
 from device.tracking.jury import Jury
 from device.tracking.lookout import Lookout
 from device.tracking.passages import trail_passage, unseen_passage
+from device.tracking.perspective import Perspective
 from device.tracking.pictures import Picture, to_grey
 from device.tracking.stretches import MAX_GAP_S, Stretch, Stretches
 from device.tracking.tracker import Tracker
@@ -40,6 +44,7 @@ class Pipeline:
         self._lookout = Lookout()
         self._stretches = Stretches()
         self._tracker = Tracker()
+        self._perspective = Perspective(None, (0, 0))
         self._jury = Jury()
         self._pushed: Picture | None = None
         self._followed: Picture | None = None
@@ -111,24 +116,36 @@ class Pipeline:
         is_new_event, self._event = stretch.event != self._event, stretch.event
         if first.frame.time_lapse:
             return []
+        self._align(first, background, is_new_event)
+        animals = []
+        for picture, following in zip_longest(stretch.pictures, stretch.pictures[1:]):
+            self._jury.note(picture)
+            last = None if picture.frame.detections else self._foreground
+            if last and following and self._tracker.can_wait_for(following, last):
+                self._tracker.pass_over(picture)
+                continue
+            self._foreground = Foreground(picture, background, self._foreground)
+            ended = self._tracker.update(self._foreground, self._perspective, self._alignment)
+            animals += self._jury.judge(ended, self._tracker.trails, picture.time_s)
+        self._tracks_animal = any(t.unseen_s < 1 and is_credible(t) for t in self._tracker.trails)
+        return self._measured(animals)
+
+    def _align(self, first: Picture, background: Background, is_new_event: bool) -> None:
+        """Relates the working picture to the calibration."""
+        frame = first.frame
         if self._knocks and (
             is_new_event or first.time_s > self._aligned_s + _KNOCK_CHECK_INTERVAL_S
         ):
             self._alignment = self._knocks.check(
-                to_grey(background.levels), first.frame.full_size_px, first.frame.infrared
+                to_grey(background.levels), frame.full_size_px, frame.infrared
             )
             self._aligned_s = first.time_s
-        animals = []
-        for picture in stretch.pictures:
-            self._jury.note(picture)
-            self._foreground = Foreground(picture, background, self._foreground)
-            ended = self._tracker.update(self._foreground, self._alignment)
-            animals += self._jury.judge(ended, self._tracker.trails)
-        self._tracks_animal = any(t.unseen_s < 1 and is_credible(t) for t in self._tracker.trails)
-        return self._measured(animals)
+        if self._perspective.size_px != (size_px := first.levels.shape[::-1]):
+            calibration = self._calibration and self._calibration.for_size(frame.full_size_px)
+            self._perspective = Perspective(calibration, size_px)
 
     def _end_event(self) -> list[Passage]:
-        animals = self._jury.judge(self._tracker.end_all(), [])
+        animals = self._jury.judge(self._tracker.end_all(), [], math.inf)
         jury, self._jury, self._foreground = self._jury, Jury(), None
         if jury.accepted or not jury.labelled:
             return self._measured(animals)

@@ -1,10 +1,11 @@
 """Is a trail an animal, or wind, light, rain, an insect or a flaw in the background?"""
 
+import math
 from itertools import accumulate, pairwise
 from statistics import fmean, median
 
-from device.tracking.silhouettes import Silhouette
-from device.tracking.trails import Glimpse, Trail
+from device.tracking.glimpses import Glimpse
+from device.tracking.trails import Trail
 
 _MOST_GLIMPSES = 40
 # In body sizes. Only long steps show the travel of a slow animal whose outline flickers.
@@ -12,38 +13,57 @@ _LEAST_STEPS = 0.25, 1.0
 
 
 def evidence(trail: Trail) -> float:
-    """Above 1 for an animal: a solid, opaque, living thing that stands out or travels."""
-    # A place in a group is a guess, and proves nothing.
-    alone = [glimpse for glimpse in trail.glimpses if not glimpse.merged]
-    glimpses = alone[:: len(alone) // _MOST_GLIMPSES + 1]
-    seen = [glimpse.silhouette for glimpse in glimpses]
-    size_px = median(each.size_px for each in seen)
-    travel = min(max(_steady_travel(alone, size_px, step) for step in _LEAST_STEPS), 5.0)
-    # What speaks for an animal that goes nowhere is that it is the main change in view.
-    evenness = median(each.looks.evenness for each in seen)
-    presence = median(glimpse.prominence for glimpse in glimpses) * (0.5 + 0.5 * evenness)
-    # A piece that is always beside something larger is a tail, a head or a shadow.
-    whole = max(_ramp(fmean(glimpse.beside_larger for glimpse in glimpses), 0.95, 0.6), 0.05)
-    body = median(map(_bodiliness, seen)) * _liveliness(trail) * _unlike_rain(trail, size_px)
-    detected = 4 * fmean(glimpse.detection is not None for glimpse in glimpses)
-    return body * (presence + travel) * whole + detected
-
-
-def _bodiliness(silhouette: Silhouette) -> float:
-    looks = silhouette.looks
+    """About the log odds that it is an animal: it looks like one, stands out, stirs and travels."""
+    glimpses = trail.glimpses[:: len(trail.glimpses) // _MOST_GLIMPSES + 1]
+    size_px = median(each.silhouette.size_px for each in glimpses)
+    beliefs = sorted((each.silhouette.belief for each in glimpses), reverse=True)
     return (
-        min(max(looks.strength - 1, 0.1), 2.5)
-        * min(silhouette.size_px / 16, 2.2 + silhouette.size_px / 100)
-        * _ramp(looks.solidity, 0.5, 0.9)
-        * _ramp(looks.sheerness, 0.75, 0.35)
-        * (0.6 + 0.4 * looks.evenness)
+        min(fmean(beliefs[: len(beliefs) // 2 + 1]), 6)
+        - 3.0
+        + 0.8 * _log_within(median(each.strength for each in glimpses) / 2, 0.3, 3)
+        + 0.5 * _log_within(size_px / 25, 0.3, 2)
+        + 0.6 * _log_within(median(each.prominence for each in glimpses), 0.05, 1)
+        + 0.3 * min(travel_sizes(trail), 5)
+        + 2.5 * median(map(_presence, glimpses))
+        - (2 + 12 / (2 + len(glimpses))) * fmean(each.may_be_part for each in glimpses)
+        - 7 * (1 - _liveliness(trail)) ** 2
+        - 3 * (1 - _unlike_rain(trail, size_px))
+        - 1.5 * _is_fleeting(trail)
+        + 20 * fmean(each.detection is not None for each in glimpses)
     )
+
+
+def travel_sizes(trail: Trail) -> float:
+    size_px = median(each.silhouette.size_px for each in trail.glimpses)
+    return max(_steady_travel(trail.glimpses, size_px, step) for step in _LEAST_STEPS)
+
+
+def _presence(glimpse: Glimpse) -> float:
+    """A strong change in an otherwise quiet view speaks for an animal of whatever shape."""
+    return (
+        _ramp(glimpse.share_of_change, 0.1, 0.5)
+        * _ramp(glimpse.strength, 2, 5)
+        * _ramp(glimpse.silhouette.size_px, 10, 20)
+        * glimpse.prominence
+    )
+
+
+def _is_fleeting(trail: Trail) -> bool:
+    """An animal leaves by the frame's edge, or is still there when the frames end."""
+    lasted_s = trail.last.time_s - trail.glimpses[0].time_s
+    return (
+        lasted_s < 1.5 and trail.missed_frames > 2 and trail.expected_box.share_in(trail.scene) == 1
+    )
+
+
+def _log_within(value: float, low: float, high: float) -> float:
+    return math.log(min(max(value, low), high))
 
 
 def _unlike_rain(trail: Trail, size_px: float) -> float:
     """Drops and insects are small and leap about. A small animal leaps only side-on and in line."""
     seen = [glimpse.silhouette for glimpse in trail.glimpses[:_MOST_GLIMPSES]]
-    steps = [complex(b.core_u - a.core_u, b.core_v - a.core_v) for a, b in pairwise(seen)]
+    steps = [b.core_px - a.core_px for a, b in pairwise(seen)]
     if steps and median(map(abs, steps)) < 1.5 * size_px:
         return 1.0
     if len(steps) > 1:
@@ -58,15 +78,13 @@ def _unlike_rain(trail: Trail, size_px: float) -> float:
 
 def _liveliness(trail: Trail) -> float:
     """A flaw in the background looks the same in every frame. A resting animal stirs in a few."""
-    stirs = sorted((each.silhouette.looks.stir for each in trail.glimpses[1:]), reverse=True) or [
-        1.0
-    ]
-    often, ever = stirs[(len(stirs) + 8) // 10], stirs[min(2, len(stirs) // 2)]
+    stirs = sorted((each.stir for each in trail.glimpses[1:]), reverse=True) or [1.0]
+    often, ever = stirs[len(stirs) // 10], stirs[min(2, len(stirs) // 2)]
     return max(_ramp(often, 0.1, 0.25), 0.6 * _ramp(ever, 0.15, 0.35))
 
 
 def is_credible(trail: Trail) -> bool:
-    return evidence(trail) > 1
+    return evidence(trail) > 0
 
 
 def _ramp(value: float, at_0: float, at_1: float) -> float:
@@ -80,7 +98,7 @@ def _steady_travel(glimpses: list[Glimpse], size_px: float, least_step: float) -
     """
     places: list[complex] = []
     for glimpse in glimpses:
-        place = complex(glimpse.silhouette.core_u, glimpse.silhouette.core_v) / size_px
+        place = glimpse.silhouette.core_px / size_px
         if not places or abs(place - places[-1]) > least_step:
             places.append(place)
     steps = [after - before for before, after in pairwise(places)]

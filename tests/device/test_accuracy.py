@@ -1,4 +1,4 @@
-"""The quick part of `python -m benchmarks.accuracy`. Few animals, so the limits are loose."""
+"""The quick part of `python -m benchmarks.accuracy`."""
 
 import numpy as np
 
@@ -6,15 +6,18 @@ from benchmarks.accuracy import real_footage
 from benchmarks.accuracy.cases import CASES
 from benchmarks.accuracy.scenes import random_site, trail_camera, wind_and_light
 from benchmarks.accuracy.scoring import score
+from calibration.model import load_calibration
+from wildspeed.records import Status
 
 
 def test_rendered_cards_with_whole_second_stamps(tmp_path):
     figures, _ = CASES["stamps"](range(200, 202), tmp_path)
-    assert figures["median error"] <= 0.05
-    assert abs(figures["mean bias"]) <= 0.05
-    assert figures["passages measured"] >= 0.85
+    assert figures["median error"] <= 0.04
+    assert figures["90th percentile error"] <= 0.15
+    assert abs(figures["mean bias"]) <= 0.03
+    assert figures["passages measured"] >= 0.9
     assert figures["frames tracked"] >= 0.9
-    assert figures["intervals that cover"] >= 0.8
+    assert figures["intervals that cover"] >= 0.85
     assert figures["animals split"] <= 0.05
 
 
@@ -38,6 +41,23 @@ def test_pets_walkers_against_their_labels(shared_data):
 def test_london_positions_against_the_surveys_own(shared_data):
     gaps_px = real_footage.london_gaps_px(shared_data, "S03a")
     assert np.mean(gaps_px <= real_footage.NEAR_PX) >= 0.8
+
+
+def test_foxes_in_thick_cover_count_but_get_no_speed(shared_data, tmp_path, wildspeed):
+    site, calibration = shared_data / "london" / "S01", tmp_path / "cal.json"
+    wildspeed(
+        "calibrate",
+        "poles",
+        site / "digidat.csv",
+        "--size",
+        "2048x1536",
+        "--hfov",
+        40,
+        "-o",
+        calibration,
+    )
+    passages = real_footage.track(site / "card", load_calibration(calibration))
+    assert [passage.status for passage in passages] == [Status.HIDDEN] * 3
 
 
 def test_bursts_and_videos_of_many_makes(shared_data):

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from benchmarks.accuracy.plain_scenes import Animal, Scene
+from calibration.measure import measure
 from device.frames import Detection
 from device.tracking import Pipeline, stretches, tracker
-from wildspeed.records import Exclusion, Label, Passage, Sighting, Status
+from wildspeed.records import Exclusion, Label, Measurement, Passage, Sighting, Status
+from wildspeed.records.views import position_rows
 
 FOX = Label(species="fox", source="keyword")
 
@@ -61,6 +64,88 @@ def test_walking_along_the_line_of_sight(heading_deg):
 def test_three_frames_that_never_uncover_the_ground():
     scene = Scene(animals=[Animal((0, 3.5), speed_m_s=0.25, length_m=0.7)])
     assert speeds(scene.passages(burst(scene, 0, 3))) == pytest.approx([0.25], rel=0.15)
+
+
+def test_an_animal_that_creeps_is_as_alive_as_any():
+    scene = Scene(animals=[Animal((0, 3.5), speed_m_s=0.025, length_m=0.8, start_s=100)])
+    frames = burst(scene, 0, 3) + burst(scene, 100, 14, number=1)
+    assert speeds(scene.passages(frames)) == pytest.approx([0.025], rel=0.15)
+
+
+@pytest.mark.parametrize("shade", [0.85, 1.15])
+def test_a_coat_that_nearly_matches_the_ground(shade):
+    scene = Scene(animals=[crossing(shade=shade, start_s=100)], noise=4, wind_px=3)
+    frames = burst(scene, 0, 3) + burst(scene, 100, 8, number=1)
+    assert speeds(scene.passages(frames)) == pytest.approx([0.5], rel=0.05)
+
+
+def test_a_head_at_the_frames_edge_is_not_taken_for_the_whole_animal():
+    scene = Scene(animals=[Animal((-2.25, 4.0), speed_m_s=0.4, length_m=0.8, start_s=100)])
+    frames = burst(scene, 0, 3) + burst(scene, 100, 18, rate_hz=4, number=1)
+    assert speeds(scene.passages(frames)) == pytest.approx([0.4], rel=0.05)
+
+
+def test_video_frames_between_looks_get_positions_that_the_speed_does_not_use():
+    animal = crossing(heading_deg=70)
+    scene = Scene(animals=[animal])
+    (passage,) = scene.passages(burst(scene, 0, 90, rate_hz=30))
+    positions = passage.track.positions
+    assert [position.offset_s for position in positions] == [round(n / 30, 3) for n in range(90)]
+    assert ground_error_m(passage, animal).max() < 0.15
+    seen = [position for position in positions if not position.flags & Sighting.INTERPOLATED]
+    assert 8 <= len(seen) <= 20
+    assert sum(not row["interpolated"] for row in position_rows(passage)) == len(seen)
+    track = structs.replace(passage.track, positions=seen)
+    bare = measure(
+        structs.replace(
+            passage, track=track, status=Status.NOT_MEASURED, measurement=Measurement()
+        ),
+        scene.calibration,
+    )
+    assert speeds([passage]) == speeds([bare]) == pytest.approx([0.5], rel=0.04)
+
+
+@pytest.mark.parametrize("rate_hz", [10, 30])
+def test_an_animal_that_bolts_across_a_video_is_measured(rate_hz):
+    scene = Scene(animals=[Animal((-2.6, 5.0), speed_m_s=8, start_s=0.5)])
+    assert speeds(scene.passages(burst(scene, 0, int(1.3 * rate_hz), rate_hz))) == pytest.approx(
+        [8], rel=0.05
+    )
+
+
+def test_a_small_animal_that_covers_many_lengths_between_frames_is_one_passage():
+    scene = Scene(
+        size_px=(640, 480), animals=[Animal((-1.3, 3.6), speed_m_s=2.4, length_m=0.16, start_s=100)]
+    )
+    frames = burst(scene, 0, 3) + burst(scene, 100, 3, number=1)
+    assert speeds(scene.passages(frames)) == pytest.approx([2.4], rel=0.05)
+
+
+def test_an_animal_that_stands_and_then_bolts_is_followed_to_the_edge():
+    standing = Scene(animals=[Animal((-1.0, 5.0), speed_m_s=0.4, pause_s=(1, 9), start_s=100)])
+    bolting = Scene(animals=[Animal((-0.6, 5.0), speed_m_s=5, start_s=102.1)])
+    frames = (
+        burst(standing, 0, 3) + burst(standing, 100, 63, 30, 1) + burst(bolting, 102.1, 15, 30, 1)
+    )
+    (passage,) = standing.passages(frames)
+    assert passage.measurement.distance_m == pytest.approx(0.4 + 5 * 14 / 30, rel=0.06)
+
+
+def test_bounds_are_not_taken_for_a_weave_in_depth():
+    scene = Scene(
+        animals=[Animal((-1.5, 5.0), bound_m=0.1, speed_m_s=0.9, length_m=0.5, start_s=100)]
+    )
+    frames = burst(scene, 0, 3) + burst(scene, 100, 34, rate_hz=10, number=1)
+    assert speeds(scene.passages(frames)) == pytest.approx([0.9], rel=0.08)
+
+
+def test_a_detectors_box_in_the_information_strip_is_no_animal():
+    scene = Scene()
+    frames = burst(scene, 0, 3)
+    for frame in frames:
+        frame.grey[-40:] = 0
+    boxes = (Detection(0.2, 0.93, 0.2, 0.05, "animal", 0.9),)
+    assert scene.passages(replace(frame, detections=boxes) for frame in frames) == []
 
 
 def test_a_fast_animal_seen_twice_is_measured():
@@ -265,7 +350,7 @@ def test_any_lines_and_patches_give_valid_records(drawings):
 
 def test_frames_and_tracks_are_bounded(monkeypatch):
     monkeypatch.setattr(stretches, "MAX_HELD_BYTES", 2_000_000)
-    monkeypatch.setattr(tracker, "MAX_GLIMPSES", 8)
+    monkeypatch.setattr(tracker, "MAX_PASSAGE_FRAMES", 8)
     scene = Scene(animals=[crossing()])
     pipeline = Pipeline("meadow", scene.calibration)
     early = [each for frame in burst(scene, 0, 14, rate_hz=3) for each in pipeline.push(frame)]

@@ -1,0 +1,1 @@
+"""Makes the finder's network from drawn scenes alone: `python -m device.training`."""

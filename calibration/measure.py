@@ -28,8 +28,9 @@ TURN_DEG = 30.0
 _LEAST_FOOTING_SE_OF_FRAME_WIDTH = 0.0004
 # How much of a position's error in depth may build up over a passage.
 _DRIFT_SHARE = 0.7
-# What no fit can see: sway, change of posture, and bends between frames.
-_UNSEEN_RELATIVE_SE = 0.025
+# What no fit can see: sway, change of posture, and bends between frames. From above, the body
+# also hides where it stands. Steepness is the sine of the angle down to it, here 35° and 60°.
+_UNSEEN_RELATIVE_SE_BY_STEEPNESS = (0.57, 0.87), (0.025, 0.12)
 
 _IMPAIRED = Sighting.CUT_BY_EDGE | Sighting.MERGED | Sighting.HIDDEN | Sighting.UNRELIABLE
 
@@ -112,7 +113,9 @@ def _measure_track(track: Track, calibration: Calibration) -> tuple[str, Measure
         return Status.OUTSIDE_CALIBRATION, placed
     depth_m_px = np.linalg.norm(located.jacobian_m_px[usable, :, 1], axis=1)
     footing_relative_se = _footing_relative_se(track, depth_m_px, range_m[usable])
-    relative_se = np.linalg.norm([scale_relative_se, footing_relative_se, _UNSEEN_RELATIVE_SE])
+    steepness = calibration.camera_height_m / np.median(range_m[usable])
+    unseen_relative_se = np.interp(steepness, *_UNSEEN_RELATIVE_SE_BY_STEEPNESS)
+    relative_se = np.linalg.norm([scale_relative_se, footing_relative_se, unseen_relative_se])
     if relative_se > MAX_SCALE_RELATIVE_SE:
         return Status.TOO_FAR, placed
     drift_se_m_s = _drift_se_m_s(path, depth_m_px * seen.se_px[usable, 1])

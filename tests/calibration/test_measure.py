@@ -93,6 +93,22 @@ def test_an_encounter_without_a_speed_says_why(unmeasurable, status):
     assert (measured.status, measured.measurement.speed_m_s) == (status, None)
 
 
+def test_a_speed_seen_from_above_is_less_certain():
+    def relative_se(y_m):
+        steps_m = [(0.1 * y_m * step, y_m) for step in range(-4, 5)]
+        result = measure(passage(*steps_m), CALIBRATION).measurement
+        return result.speed_se_m_s / result.speed_m_s
+
+    assert relative_se(0.55) > 0.1 > 0.04 > relative_se(2)
+
+
+def test_interpolated_positions_are_no_evidence():
+    whole = passage(*CROSSING, flags=Sighting.INTERPOLATED)
+    positions = [replace(whole.track.positions[0], flags=0), *whole.track.positions[1:]]
+    lone = replace(whole, track=replace(whole.track, positions=positions))
+    assert measure(lone, CALIBRATION).status == Status.SEEN_ONCE
+
+
 def test_an_animal_seen_once_still_has_its_place_for_density():
     assert measure(passage((3, 4)), CALIBRATION).measurement.first_distance_m == 5
 

@@ -1,6 +1,8 @@
 """The tracker against people's labels on real footage."""
 
 import csv
+import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC
@@ -143,4 +145,9 @@ def real_sets(_seeds: range, _cards: Path) -> Result:
     figures[f"Toguard: {len(gaps)} boxes, with a position at the foot"] = np.mean(
         gaps <= AT_FOOT_HEIGHTS
     )
+    with tempfile.TemporaryDirectory() as card:
+        for burst in (SHARED_DATA / "bursts").glob("toguard_night_*"):
+            shutil.copytree(burst, card, dirs_exist_ok=True)
+        gaps = toguard_gaps(SHARED_DATA, dict.fromkeys(clips, track(Path(card))))
+    figures["Toguard: the same, with its bursts on one card"] = np.mean(gaps <= AT_FOOT_HEIGHTS)
     return figures, []

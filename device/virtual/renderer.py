@@ -14,6 +14,7 @@ from device.virtual.scenery import (
     smooth_noise,
 )
 from wildspeed.arrays import Floats, Image
+from wildspeed.units import DAY_S
 
 _SUPERSAMPLING = 2
 _FRACTION_BITS = 4
@@ -184,7 +185,7 @@ class Renderer:
         if site.information_strip:
             strip_px = height // 24
             grey[-strip_px:] = 0
-            text = f"SIMULATED  {time_s % 86_400:08.1f}"
+            text = f"SIMULATED  {time_s % DAY_S:08.1f}"
             cv2.putText(
                 grey,
                 text,

@@ -16,7 +16,6 @@ from device.virtual.encounters import Encounter, Shutter, time_in_view_s
 from device.virtual.renderer import Renderer
 from device.virtual.scenery import Site
 from device.virtual.species import (
-    DAY_S,
     DETECTION_ANGLE_SD_RAD,
     DETECTION_DISTANCE_SD_M,
     SPECIES,
@@ -26,6 +25,7 @@ from device.virtual.walks import walk_through
 from wildspeed.errors import MediaError
 from wildspeed.records import Clock, Label, stable_id
 from wildspeed.records.clock import SIMULATED
+from wildspeed.units import DAY_S, HOUR_S
 
 _CLOCK = Clock(source=SIMULATED, zero_unix_s=0.0)
 _FIRST_MIDNIGHT_UNIX_S = 1_772_323_200  # 1 March 2026
@@ -95,7 +95,7 @@ class Simulation:
         return Encounter(
             animals=(Animal(species.body, walk, species.name),),
             bursts_s=Shutter(self.frame_rate_hz).bursts(rng, time_s, end_s),
-            night=not 6 < time_s % DAY_S / 3600 < 19,
+            night=not 6 < time_s % DAY_S / HOUR_S < 19,
         )
 
 

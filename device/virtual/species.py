@@ -6,8 +6,8 @@ import numpy as np
 
 from device.virtual.animals import Body
 from wildspeed.arrays import Floats
+from wildspeed.units import DAY_S
 
-DAY_S = 86_400
 _MINUTES_S = np.arange(0, DAY_S, 60.0)
 
 # The virtual sensor's chance of firing falls off as a half-normal in distance and in angle.

@@ -68,6 +68,8 @@ def _guide(own: Summary, others: OtherViews, noise: Image) -> _Guide:
         [comparison.relit(view.levels, usual, own.scene) for view in others.guides]
     )
     staleness = comparison.noise_cells([(empty, usual)])
+    # An animal at the lens differs from the empty view widely too, but not everywhere.
+    staleness = staleness.clip(max=min(int(3 * np.quantile(staleness, 0.3)) + 8, 255))
     return _Guide(empty, comparison.threshold(np.maximum(noise, staleness), usual))
 
 

@@ -13,13 +13,12 @@ import numpy as np
 
 from calibration.model import Calibration
 from device.tracking.heights import Stance, expected_stance
-from device.tracking.landmarks import Landmarks
+from device.tracking.landmarks import LEAST_SHARE_IN_VIEW, Landmarks
 from device.tracking.trails import Trail
 from wildspeed.arrays import Floats, Ints
 from wildspeed.records import Sighting
 
-# A position is unreliable with less of the body in the frame, or with landmarks more at odds.
-_LEAST_VISIBLE_SHARE = 0.7
+# A position is unreliable with landmarks more at odds than this.
 _MOST_MISFIT = 5.0
 _STRIDE_SIZES = 2.0
 _LONGEST_STRIDE_S = 3.0
@@ -108,7 +107,7 @@ def _common_se_px(marks: Landmarks, stance: Stance, v: Floats) -> float:
 
 def _flags(marks: Landmarks, misfit: Floats) -> Ints:
     unreliable = (
-        (marks.share_in_view < _LEAST_VISIBLE_SHARE) | (misfit > _MOST_MISFIT) | marks.doubtful
+        (marks.share_in_view < LEAST_SHARE_IN_VIEW) | (misfit > _MOST_MISFIT) | marks.doubtful
     )
     return np.asarray(
         Sighting.CUT_BY_EDGE * (marks.share_in_view < 1)

@@ -5,13 +5,14 @@ from statistics import median
 
 import numpy as np
 
-from device.tracking.finder import PLAIN_BELIEF
 from device.tracking.silhouettes import Silhouette
 from device.tracking.trails import Trail
 from wildspeed.arrays import Bools, Floats
 
 # The finder cannot know that it has run two animals together.
 _MERGED_DOUBT = 2.0
+_FOOTLESS_DOUBT = 3.0
+LEAST_SHARE_IN_VIEW = 0.7
 # Much of its error is the same in every frame of a trail, which is counted apart.
 _INDEPENDENT_SHARE = 0.7
 # A body's outline changes by about this share as it walks.
@@ -45,6 +46,13 @@ class Landmarks:
         share_in_view, misshapen_px = _against_whole_body(trail, merged | doubtful)
         se_px = _INDEPENDENT_SHARE * np.array([each.se_px for each in seen])
         se_px[merged] *= _MERGED_DOUBT
+        # Legs that run out of the frame may be of any length, unless another frame shows them.
+        is_footless = np.array(
+            [each.box.bottom + each.se_px[1] > trail.scene.bottom for each in seen]
+        )
+        se_px[is_footless, 1] *= _FOOTLESS_DOUBT
+        if (is_footless | (share_in_view < LEAST_SHARE_IN_VIEW)).all():
+            share_in_view = np.zeros(len(seen))
         se_px = np.hypot(se_px, misshapen_px[:, [0, 1, 1, 1]] / 2)
         return cls(
             times_s=np.array([glimpse.time_s for glimpse in trail.glimpses]),
@@ -79,7 +87,7 @@ def nearby_median(values: Floats, count: int, chosen: Bools | None = None) -> Fl
 def _is_in_cover(seen: list[Silhouette]) -> bool:
     """A head or a back above thick cover is a poor likeness of an animal, with no feet to find."""
     vagueness = median(each.se_px[1] / max(each.foot_v - each.back_v, 1) for each in seen)
-    return vagueness > 0.15 and median(each.belief for each in seen) < PLAIN_BELIEF
+    return vagueness > 0.115 + 0.015 * median(each.belief for each in seen)
 
 
 def _doubtful(beliefs: Floats) -> Bools:

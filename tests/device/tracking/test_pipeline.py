@@ -148,6 +148,13 @@ def test_a_detectors_box_in_the_information_strip_is_no_animal():
     assert scene.passages(replace(frame, detections=boxes) for frame in frames) == []
 
 
+def test_an_animal_whose_feet_are_always_below_the_frame_gets_no_speed():
+    animal = Animal((-0.3, 1.65), speed_m_s=0.3, length_m=0.7, leg_share=0.55, start_s=100)
+    scene = Scene(animals=[animal])
+    (passage,) = scene.passages(burst(scene, 0, 3) + burst(scene, 100, 5, number=1))
+    assert passage.status in (Status.AT_FRAME_EDGE, Status.HIDDEN)
+
+
 def test_a_fast_animal_seen_twice_is_measured():
     scene = Scene(animals=[Animal((-1.0, 5.0), speed_m_s=3.5, start_s=100)])
     frames = burst(scene, 0, 3) + burst(scene, 100, 2, number=1)

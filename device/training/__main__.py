@@ -46,7 +46,7 @@ def export(network: Network, path: Path) -> None:
 
 @click.command()
 @click.option("--scenes", default=250_000, show_default=True, help="Each takes 41 kB of memory.")
-@click.option("--steps", default=60_000, show_default=True)
+@click.option("--steps", default=90_000, show_default=True)
 @click.option("-o", "--output", type=Path, default=NETWORK_FILE)
 def main(scenes: int, steps: int, output: Path) -> None:
     torch.manual_seed(0)

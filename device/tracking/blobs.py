@@ -31,14 +31,7 @@ class Blob:
 
     def mask_over(self, box: Box) -> Image:
         """The mask over a box that holds this blob's."""
-        own = self.box
-        margins = (
-            own.top - box.top,
-            box.bottom - own.bottom,
-            own.left - box.left,
-            box.right - own.right,
-        )
-        return cv2.copyMakeBorder(self.mask, *margins, cv2.BORDER_CONSTANT)
+        return cv2.copyMakeBorder(self.mask, *self.box.margins_in(box), cv2.BORDER_CONSTANT)
 
 
 def outlined(mask: Image, origin: tuple[int, int] = (0, 0)) -> list[Blob]:

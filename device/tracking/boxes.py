@@ -49,6 +49,15 @@ class Box(NamedTuple):
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
         return Box(left, top, max(left, right), max(top, bottom))
 
+    def margins_in(self, outer: "Box") -> tuple[int, int, int, int]:
+        """Above, below, left and right, as `cv2.copyMakeBorder` takes them."""
+        return (
+            self.top - outer.top,
+            outer.bottom - self.bottom,
+            self.left - outer.left,
+            outer.right - self.right,
+        )
+
     def share_in(self, other: "Box") -> float:
         if self.left >= other.right or self.right <= other.left:
             return 0.0

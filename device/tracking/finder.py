@@ -1,6 +1,7 @@
 """A small neural network that finds the animals in a window. `device.training` makes it."""
 
 import threading
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -14,6 +15,8 @@ from wildspeed.arrays import Floats
 NETWORK_FILE = Path(__file__).with_name("finder.onnx")
 # Log odds: worth following, likely to be an animal, and leaving little doubt.
 LEAST_BELIEF, SURE_BELIEF, PLAIN_BELIEF = -1.0, 2.5, 4.0
+# Beyond this, more belief counts for no more.
+MOST_BELIEF = 6.0
 # The rows of the network's answer, which has a column for each cell of the window.
 _BELIEF, _U, _CORE_V, _U_ERROR, _CORE_ERROR = 0, 6, 8, 10, 12
 _LOG_ERRORS = slice(10, 14)
@@ -25,8 +28,9 @@ _MOST_ANIMALS = 3
 class _Loaded(threading.local):
     """One network cannot serve two threads at once."""
 
-    def __init__(self) -> None:
-        self.network = cv2.dnn.readNetFromONNX(np.fromfile(NETWORK_FILE, np.uint8))
+    @cached_property
+    def network(self) -> cv2.dnn.Net:
+        return cv2.dnn.readNetFromONNX(np.fromfile(NETWORK_FILE, np.uint8))
 
 
 _loaded = _Loaded()

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from device.frames import Detection, Frame
 from device.tracking.boxes import Box
+from device.tracking.finder import MOST_BELIEF
 from device.tracking.foreground import Foreground
 from device.tracking.silhouettes import Silhouette
 from wildspeed.arrays import Floats
 
 _OVERLAP = 0.2
-_MOST_BELIEF = 6.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ def glimpses_of(
     boxes, detections = [each.box for each in found], foreground.picture.detections()
     strengths = list(map(foreground.changes.strength, boxes))
     weights = [
-        (each.box.area * strength + 1) * math.exp(min(each.belief, _MOST_BELIEF) / 2)
+        (each.box.area * strength + 1) * math.exp(min(each.belief, MOST_BELIEF) / 2)
         for each, strength in zip(found, strengths, strict=True)
     ]
     inner = foreground.scene.grown(-1)

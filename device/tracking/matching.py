@@ -4,6 +4,7 @@ import math
 
 import cv2
 
+from device.tracking.finder import MOST_BELIEF
 from device.tracking.glimpses import Glimpse
 from device.tracking.perspective import Perspective
 from device.tracking.trails import Trail
@@ -14,7 +15,7 @@ _UNKNOWN_SPEED_M_S, _MOST_UNKNOWN_M = 1.5, 2.0
 _MOST_SPREADS = 5.0
 _BACKWARDS_COST = 4.0
 # A match may cost this much, and more as the finder is surer of both its ends.
-_BASE_COST, _COST_PER_BELIEF, _MOST_BELIEF = 5.5, 1.3, 6.0
+_BASE_COST, _COST_PER_BELIEF = 5.5, 1.3
 
 
 def assign(
@@ -26,7 +27,7 @@ def assign(
         metre_px = perspective.metre_px(trail.last.silhouette)
         for column, glimpse in enumerate(glimpses):
             if (cost := _cost_of_step(trail, glimpse, *metre_px)) < math.inf:
-                belief = min(trail.usual_belief, glimpse.silhouette.belief, _MOST_BELIEF)
+                belief = min(trail.usual_belief, glimpse.silhouette.belief, MOST_BELIEF)
                 costs.append(
                     (cost + _cost_of_looks(trail, glimpse) - _COST_PER_BELIEF * belief, row, column)
                 )

@@ -20,7 +20,6 @@ class Trail:
 
     def __init__(self, first: Glimpse, rank: int, scene: Box, size_px: tuple[int, int]) -> None:
         self.glimpses = [first]
-        self.last = first
         # The frames that were passed over between two in which it was seen, with their times.
         self.between: list[tuple[Frame, float]] = []
         self._passed_over: list[tuple[Frame, float]] = []
@@ -38,6 +37,10 @@ class Trail:
         self._alone = first
         # Where it should be in the frame at hand.
         self.expected_px, self.expected_box = self.place_px, first.silhouette.box
+
+    @property
+    def last(self) -> Glimpse:
+        return self.glimpses[-1]
 
     @property
     def is_settled(self) -> bool:
@@ -77,7 +80,7 @@ class Trail:
         self.glimpses.append(glimpse)
         self.between += self._passed_over if self.missed_frames == 1 else ()
         self._passed_over = []
-        self.last, self.place_px, self.missed_frames, self.unseen_s = glimpse, place_px, 0, 0.0
+        self.place_px, self.missed_frames, self.unseen_s = place_px, 0, 0.0
 
     def _gain(self, step_s: float, memory_s: float) -> float:
         return max(1 - math.exp(-step_s / memory_s), 1 / len(self.glimpses))

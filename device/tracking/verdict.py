@@ -4,6 +4,7 @@ import math
 from itertools import accumulate, pairwise
 from statistics import fmean, median
 
+from device.tracking.finder import MOST_BELIEF
 from device.tracking.glimpses import Glimpse
 from device.tracking.trails import Trail
 
@@ -18,7 +19,7 @@ def evidence(trail: Trail) -> float:
     size_px = median(each.silhouette.size_px for each in glimpses)
     beliefs = sorted((each.silhouette.belief for each in glimpses), reverse=True)
     return (
-        min(fmean(beliefs[: len(beliefs) // 2 + 1]), 6)
+        min(fmean(beliefs[: len(beliefs) // 2 + 1]), MOST_BELIEF)
         - 3.0
         + 0.8 * _log_within(median(each.strength for each in glimpses) / 2, 0.3, 3)
         + 0.5 * _log_within(size_px / 25, 0.3, 2)

@@ -43,11 +43,5 @@ def _cut(image: Image, part: Box, window: Box) -> Image:
     """Black beyond the scene. Reducing by way of twice the size keeps thin legs."""
     cut = image[part.slices]
     if part != window:
-        margins = (
-            part.top - window.top,
-            window.bottom - part.bottom,
-            part.left - window.left,
-            window.right - part.right,
-        )
-        cut = cv2.copyMakeBorder(cut, *margins, cv2.BORDER_CONSTANT)
+        cut = cv2.copyMakeBorder(cut, *part.margins_in(window), cv2.BORDER_CONSTANT)
     return cv2.resize(cv2.resize(cut, (2 * SIDE_PX, 2 * SIDE_PX)), (SIDE_PX, SIDE_PX))

@@ -7,7 +7,7 @@ import click
 import torch
 from torch import Tensor
 
-from device.training.examples import Examples
+from device.training.examples import CropBatches
 from device.training.network import Network, losses
 from wildspeed_device.tracking.detection.crops import PLANES, SIDE_PX
 
@@ -39,7 +39,7 @@ def train(steps: int, output: Path, checkpoint: Path) -> None:
         done, *states = torch.load(checkpoint)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    examples, totals = Examples(done), torch.zeros(5)
+    examples, totals = CropBatches(done), torch.zeros(5)
     for step in range(done + 1, steps + 1):
         named = _backpropagate(network, examples)
         for matrix, kernel in zip(matrices, kernels, strict=True):
@@ -65,7 +65,7 @@ def export(network: Network, path: Path) -> None:
     torch.onnx.export(network.eval(), (planes,), path, dynamo=False, opset_version=13)
 
 
-def _backpropagate(network: Network, examples: Examples) -> dict[str, Tensor]:
+def _backpropagate(network: Network, examples: CropBatches) -> dict[str, Tensor]:
     planes, truth = map(torch.from_numpy, examples.batch(_BATCH))
     with torch.autocast("cpu", torch.bfloat16):
         outputs = network(planes.contiguous(memory_format=torch.channels_last))

@@ -22,7 +22,7 @@ _NO_ANIMAL = -1000.0
 _DISTRACTOR_SHARE, _PART_SHARE, _GROUP_SHARE, _MISTAKE_SHARE = 0.18, 0.07, 0.1, 0.12
 
 
-class Examples:
+class CropBatches:
     def __init__(self, first_step: int) -> None:
         self._stream = map(draw_scene, count(_SCENES_A_BATCH * first_step))
         self._scenes = list(islice(self._stream, _FIRST_SCENES))

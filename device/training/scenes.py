@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from device.training.drawing.figures import Figure
-from device.training.drawing.sites import Camera, Site
+from device.training.drawing.sites import DrawnCamera, DrawnSite
 from device.training.drawing.textures import COLUMNS, ROWS, clouds, log_uniform, one_of, texture
 from wildspeed.arrays import Floats, Image
 from wildspeed_device.tracking.preprocess import median_picture, to_levels
@@ -31,7 +31,7 @@ class Scene:
 def draw_scene(seed: int) -> Scene:
     rng = np.random.default_rng(seed)
     figures = random_figures(rng)
-    site = Site(rng, figures[0].unit_px, figures[0].ground_px.imag)
+    site = DrawnSite(rng, figures[0].unit_px, figures[0].ground_px.imag)
     background = median_picture(
         [site.moment(rng, []).radiance for _ in range(int(one_of(rng, 1, 1, 3)))]
     )
@@ -54,7 +54,7 @@ def draw_scene(seed: int) -> Scene:
         site.paint(background, statue)
     # What is left of a change of light, once the tracker has allowed for it.
     relit = np.exp(log_uniform(rng, 0.002, 0.09) * clouds(rng, 50, 25) + rng.normal(0, 0.02))
-    camera = Camera(rng, site.is_night)
+    camera = DrawnCamera(rng, site.is_night)
     levels = to_levels(camera.record(rng, moment.radiance * relit))
     background = to_levels(camera.record(rng, background, rng.uniform(0.4, 1)))
     change = cv2.absdiff(cv2.blur(levels, (3, 3)), cv2.blur(background, (3, 3)))
@@ -98,7 +98,7 @@ def age(rng: Generator) -> Image:
     return np.asarray(np.exp(log_uniform(rng, 0.04, 0.4) * where * texture(rng, 2)))
 
 
-def _add_ghost(rng: Generator, site: Site, background: Image, figure: Figure) -> None:
+def _add_ghost(rng: Generator, site: DrawnSite, background: Image, figure: Figure) -> None:
     """An animal that lingered stays in a median of frames: whole, in part, or in rags."""
     with_figure = background.copy()
     site.paint(with_figure, figure)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from device.training.drawing.figures import Figure
-from device.training.drawing.sites import Camera, Site
+from device.training.drawing.sites import DrawnCamera, DrawnSite
 from device.training.drawing.textures import SIZE_PX, log_uniform, one_of
 from device.training.scenes import age, random_figures
 from wildspeed.arrays import Floats, Image
@@ -89,8 +89,8 @@ def _card(rng: Generator, truth: Truth) -> Iterator[Frame]:
     """A few bursts of one view. It is one site enlarged, or four side by side, with one in use."""
     tiles, zoom = (1, 3) if rng.random() < 0.3 else (4, 1)
     first = random_figures(rng)[0]
-    sites = [Site(rng, first.unit_px, first.ground_px.imag) for _ in range(tiles)]
-    camera = Camera(rng, sites[0].is_night)
+    sites = [DrawnSite(rng, first.unit_px, first.ground_px.imag) for _ in range(tiles)]
+    camera = DrawnCamera(rng, sites[0].is_night)
     is_video = rng.random() < 0.12
     count = 30 if is_video else int(one_of(rng, 1, 2, 3, 3, 3, 3, 5, 5, 8))
     interval_s = 0.2 if is_video else log_uniform(rng, 0.4, 1.5)

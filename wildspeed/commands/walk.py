@@ -18,7 +18,7 @@ from wildspeed.commands.options import (
 )
 from wildspeed.commands.walk_options import (
     Fitting,
-    Reading,
+    TrackOptions,
     fit_options,
     format_option,
     reading_options,
@@ -241,7 +241,7 @@ def range_(
         refuse_given(("bandwidth",), "with --bandwidth-m")
     ranges, reasons = for_each_animal(
         path,
-        Reading(**options).tracks(path, keep_irregular=True),
+        TrackOptions(**options).tracks(path, keep_irregular=True),
         lambda track: home_range(track, sorted(set(isopleths)), bandwidth_m or bandwidth, radii_m),
     )
     if geojson:
@@ -295,7 +295,7 @@ def correct(
     from wildspeed.movement.tracks.batch import for_each_animal
     from wildspeed.tables.vocabulary import FIX_HEADERS
 
-    reading = Reading(**options)
+    reading = TrackOptions(**options)
     if day_range_km and (day_range_se_km is None or not reading.interval_min):
         raise click.UsageError("--day-range-km needs --day-range-se-km and --interval-min.")
     if path:

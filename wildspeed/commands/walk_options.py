@@ -99,7 +99,7 @@ fit_options = together(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class TrackOptions:
     ids: tuple[str, ...]
     interval_min: float | None
     timezone: str | None
@@ -132,7 +132,7 @@ class Reading:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fitting(Reading):
+class Fitting(TrackOptions):
     classes: int
     radii_m: tuple[float, ...]
     den: Literal["fit", "mean"]

@@ -58,7 +58,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Selection:
+class PlaceSelection:
     places: list[Place]
     # Why these give no calibration.
     fault: str | None = None
@@ -79,7 +79,7 @@ def as_poles(places: Sequence[Place], size_px: tuple[int, int]) -> Poles:
     )
 
 
-def select_places(search: PoleSearch, lens: Lens) -> Selection:
+def select_places(search: PoleSearch, lens: Lens) -> PlaceSelection:
     """Returns the places to calibrate from or, with a fault, the likely ones to finish by hand."""
     places = _in_one_view(_places(search, lens), search, lens)
     sure = [place for place in places if place.is_sure]
@@ -98,12 +98,12 @@ def select_places(search: PoleSearch, lens: Lens) -> Selection:
                 kept += _admitted(place, kept, fit.calibration)
         kept, _ = _on_the_ground(sorted(kept, key=lambda p: p.sighting.frame), search.size_px, lens)
         if len(kept) < FEWEST_PLACES:
-            return Selection(kept, f"a calibration needs {FEWEST_PLACES}", not is_posed)
+            return PlaceSelection(kept, f"a calibration needs {FEWEST_PLACES}", not is_posed)
     except CalibrationError as error:
         cause = str(error).partition(". ")[0].rstrip(".")
         likely = [place for place in trusted if place.has_rested] or trusted
-        return Selection(likely, cause[0].lower() + cause[1:], not is_posed)
-    return Selection(kept, None, not is_posed)
+        return PlaceSelection(likely, cause[0].lower() + cause[1:], not is_posed)
+    return PlaceSelection(kept, None, not is_posed)
 
 
 def _could_all_rest(fit: CalibrationFit, places: int) -> bool:

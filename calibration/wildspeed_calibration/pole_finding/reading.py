@@ -35,7 +35,7 @@ class BandModel:
 
 
 @dataclass(frozen=True)
-class Reading:
+class BandReading:
     chain: Chain
     # Which of the pole's groups is the chain's lowest. More than one, if that cannot be told.
     lowest: list[int]
@@ -64,7 +64,9 @@ def fit_band_model(frames: Sequence[Sequence[Chain]], pattern: PolePattern) -> B
     return BandModel(models[best], float(np.median(widths)) if widths else pattern.width)
 
 
-def read_chains(chains: Sequence[Chain], model: BandModel, pattern: PolePattern) -> Reading | None:
+def read_chains(
+    chains: Sequence[Chain], model: BandModel, pattern: PolePattern
+) -> BandReading | None:
     """Returns the best reading of one frame's chains, or None if none is like the pole."""
     readings = []
     for part in (part for chain in chains for part in chain.parts()):
@@ -76,7 +78,7 @@ def read_chains(chains: Sequence[Chain], model: BandModel, pattern: PolePattern)
         ends_suit = _likeness(part, model.lengths[None])[0][:, [0, -1]].min(axis=1) > 0
         if (best := scores[ends_suit].max(initial=0)) >= LEAST_SCORE:
             lowest = np.flatnonzero(scores > best - _MARGIN).tolist()
-            readings.append(Reading(part, lowest, float(best)))
+            readings.append(BandReading(part, lowest, float(best)))
     return max(readings, key=lambda reading: reading.score, default=None)
 
 

@@ -14,7 +14,7 @@ from wildspeed_calibration.pole_finding.detector import Chain, Pyramid, find_cha
 from wildspeed_calibration.pole_finding.pattern import PolePattern
 from wildspeed_calibration.pole_finding.reading import (
     LEAST_SCORE,
-    Reading,
+    BandReading,
     best_possible_score,
     described_lengths,
     fit_band_model,
@@ -156,7 +156,7 @@ def _strip(frame: Pyramid, chain: Chain, pattern: PolePattern) -> Image:
 
 
 def _sighting(
-    frame: int, reading: Reading, whole: Chain, strip: Image, zoom: Floats, pattern: PolePattern
+    frame: int, reading: BandReading, whole: Chain, strip: Image, zoom: Floats, pattern: PolePattern
 ) -> PoleSighting:
     ends_px = reading.chain.tops_px[[0, -1]]
     top_px, down_px = _strip_axes(whole, pattern)

@@ -44,7 +44,7 @@ _LEAST_WINDOWS, _FILES_PER_WINDOW = 25, 1000
 _VIEWS_PER_WINDOW, _VIEWS_TO_NOTICE = 4, 4
 
 
-class FileLabel(IntEnum):
+class SetupHint(IntEnum):
     """What a file is said to show, from the likeliest to have a pole in it."""
 
     SETUP, PERSON, NONE, WILDLIFE = range(4)
@@ -57,7 +57,7 @@ class CardFile(NamedTuple):
     name: str
     start_s: float
     duration_s: float = 0.0  # of a video
-    label: FileLabel = FileLabel.NONE
+    label: SetupHint = SetupHint.NONE
 
     @property
     def frames(self) -> int:
@@ -90,7 +90,7 @@ class _Window:
     files: list[CardFile]
     is_likely: bool
     is_worth_probing: bool
-    rank: tuple[FileLabel, int, int]
+    rank: tuple[SetupHint, int, int]
 
 
 def candidate_visits(
@@ -192,9 +192,9 @@ def _windows(visit: list[CardFile], number: int, is_at_end: bool) -> Iterator[_W
         files = visit[index * len(visit) // count : (index + 1) * len(visit) // count]
         from_end = min(index, count - 1 - index)
         label = min(file.label for file in files)
-        is_likely = (is_at_end and from_end < _END_WINDOWS) or label == FileLabel.SETUP
+        is_likely = (is_at_end and from_end < _END_WINDOWS) or label == SetupHint.SETUP
         rank = label, from_end, -min(frames, 150)
-        is_possible = label != FileLabel.WILDLIFE and _is_long(visit)
+        is_possible = label != SetupHint.WILDLIFE and _is_long(visit)
         yield _Window(number, index, files, is_likely, is_likely or is_possible, rank)
 
 

@@ -24,7 +24,7 @@ class Moment:
     visible: list[Image]
 
 
-class Site:
+class DrawnSite:
     def __init__(self, rng: Generator, unit_px: float, ground_v: float) -> None:
         """Plants are scaled to an animal of `unit_px` that stands at the row `ground_v`."""
         self.is_night = night = rng.random() < 0.5
@@ -119,7 +119,7 @@ class Site:
         return cv2.remap(self._ground, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
 
 
-class Camera:
+class DrawnCamera:
     """A lens, a sensor, a sharpening filter and a JPEG encoder."""
 
     def __init__(self, rng: Generator, is_night: bool) -> None:

@@ -9,7 +9,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
 from wildspeed.arrays import Floats
-from wildspeed_device.people.network import WEIGHTS_FILE, Block, Layer, Weights
+from wildspeed_device.people.network import WEIGHTS_FILE, Block, Layer, NetworkWeights
 
 REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
 REVISION = "96f46a1c52932f27492dff66c72378eb99b443a7"
@@ -25,11 +25,11 @@ _EPSILON = 1e-5
 Tensors = dict[str, Floats]
 
 
-def convert(tensors: Tensors) -> Weights:
+def convert(tensors: Tensors) -> NetworkWeights:
     stem, biases = _folded(tensors, "conv_stem", "bn1")
     # The network is given grey levels less a half, in place of three standardised colours.
     biases += (stem * (0.5 - _MEANS) / _DEVIATIONS).sum(axis=(1, 2, 3))
-    return Weights(
+    return NetworkWeights(
         credit=CREDIT,
         stem=_quantised((stem / _DEVIATIONS).sum(axis=1), biases),
         blocks=[

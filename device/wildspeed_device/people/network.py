@@ -40,7 +40,7 @@ class Block(msgspec.Struct, frozen=True, array_like=True):
     hard_swish: bool
 
 
-class Weights(msgspec.Struct, frozen=True):
+class NetworkWeights(msgspec.Struct, frozen=True):
     credit: str
     stem: Layer
     blocks: list[Block]
@@ -50,11 +50,11 @@ class Weights(msgspec.Struct, frozen=True):
 
 
 @cache
-def _weights() -> Weights:
+def _weights() -> NetworkWeights:
     # Mapped, so that workers share them, and a unit that is short of memory can drop them.
     with WEIGHTS_FILE.open("rb") as stream:
         mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-    return msgspec.msgpack.decode(memoryview(mapped), type=Weights)
+    return msgspec.msgpack.decode(memoryview(mapped), type=NetworkWeights)
 
 
 def class_logits(crop: Floats) -> Floats:

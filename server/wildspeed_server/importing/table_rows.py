@@ -45,7 +45,7 @@ _ALL_BUT_ONE: Sequence[Callable[[TableRow], Hashable]] = (
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RowChanges:
     kept: int
     dropped: Sequence[TableRow]
     added: Sequence[TableRow]
@@ -72,7 +72,7 @@ def runs_of_speeds(rows: Sequence[TableRow]) -> set[int]:
     return {hash(run) for run in runs if 2 * len(set(run)) >= SPEEDS_IN_A_ROW}
 
 
-def compare(rows: Sequence[TableRow], stored: Sequence[TableRow], source: str) -> Comparison:
+def compare(rows: Sequence[TableRow], stored: Sequence[TableRow], source: str) -> RowChanges:
     """Returns how `rows` differ from the `stored` ones of the import with the ID `source`."""
     unmatched, added, distinct = {row.id: row for row in stored}, [], set()
     for row in rows:
@@ -84,7 +84,7 @@ def compare(rows: Sequence[TableRow], stored: Sequence[TableRow], source: str) -
         else:
             added.append(row)
     dropped, kept = list(unmatched.values()), len(stored) - len(unmatched)
-    return Comparison(kept, dropped, added, _corrections(dropped, added, kept), distinct)
+    return RowChanges(kept, dropped, added, _corrections(dropped, added, kept), distinct)
 
 
 def _corrections(

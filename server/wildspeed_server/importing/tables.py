@@ -18,7 +18,7 @@ from sqlalchemy import Connection, select
 from wildspeed.errors import WildspeedError
 from wildspeed.records import Effort, Passage, Record, stable_id
 from wildspeed_server.importing.table_rows import (
-    Comparison,
+    RowChanges,
     TableRow,
     compare,
     distinct_id,
@@ -68,7 +68,7 @@ class TableFile:
 class EarlierImport:
     source: str
     file: TableFile
-    comparison: Comparison
+    comparison: RowChanges
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ class TableImport:
             yield msgspec.structs.replace(record, id=ids[record.id]) if is_renamed else record
 
     def _complete(
-        self, store: Store, source: str, ids: Mapping[str, str], found: Iterable[Comparison]
+        self, store: Store, source: str, ids: Mapping[str, str], found: Iterable[RowChanges]
     ) -> None:
         """In one transaction, so that either the earlier table counts or this one."""
         held = select(passages.c.id).where(passages.c.source == source, passages.c.superseded)

@@ -87,7 +87,7 @@ class _Codes(dict[str | None, int]):
         return self[label]
 
 
-class Columns:
+class PassageIndex:
     def __init__(self) -> None:
         self._size = 0
         self._arrays = {name: np.zeros(0, _NUMBERS[name]) for name in NUMBERS}

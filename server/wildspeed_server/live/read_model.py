@@ -9,7 +9,7 @@ import numpy as np
 from wildspeed.arrays import Bools
 from wildspeed.records import UNRELIABLE_GRADES, Deployment, Status
 from wildspeed.records.counting import BAITED, NOT_ENCOUNTERS
-from wildspeed_server.live.columns import Columns, Snapshot
+from wildspeed_server.live.columns import PassageIndex, Snapshot
 from wildspeed_server.live.deployments import DeploymentReader, SurveyContext
 from wildspeed_server.store import Store
 
@@ -49,7 +49,7 @@ class SurveyState:
 class ReadModel:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._columns = Columns()
+        self._columns = PassageIndex()
         self._deployments = DeploymentReader()
         self._change = 0
         self._state = SurveyState(self._columns.snapshot(), self._deployments.context, 0)

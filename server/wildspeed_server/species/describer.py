@@ -55,7 +55,7 @@ class Describer:
             del self._undescribed[number]
         return {number: bool(description) for number, (*_, description) in described.items()}
 
-    def _described(self, model: ImageModel, number: int) -> tuple[stored.Pictures, int, bytes]:
+    def _described(self, model: ImageModel, number: int) -> tuple[stored.PassageViews, int, bytes]:
         pictures = stored.load_pictures(self._store, self._folder, number)
         description = stored.description_of(self._store, pictures)
         if description is None:

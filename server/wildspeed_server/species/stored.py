@@ -27,7 +27,7 @@ _PICTURE_KINDS = tag(Thumbnail), tag(FrameList)
 
 
 @dataclass(frozen=True)
-class Pictures:
+class PassageViews:
     """The JPEGs in which to describe a passage, each with the animal's box."""
 
     passage_id: str
@@ -73,17 +73,17 @@ def undescribed(store: Store, since: int) -> dict[int, int]:
         }
 
 
-def load_pictures(store: Store, folder: DataFolder, number: int) -> Pictures:
+def load_pictures(store: Store, folder: DataFolder, number: int) -> PassageViews:
     """Frames from a card where there are any, or else the thumbnail. None of a suspected person."""
     (passage,) = original_passages(store, [number])
     if passage.track is None or (passage.suggestion and passage.suggestion.source == DETECTED):
-        return Pictures(passage.id, [])
+        return PassageViews(passage.id, [])
     with store.reading() as connection:
         views = list(_frames(connection, folder, passage))
         thumbnail = None if views else load_thumbnail(connection, passage.id)
     if thumbnail and (box := boxes(passage.track).get(thumbnail.position)):
         views = [(thumbnail.jpeg, box)]
-    return Pictures(passage.id, views)
+    return PassageViews(passage.id, views)
 
 
 def _frames(
@@ -102,7 +102,7 @@ def _frames(
             yield picture_path(folder, names[index]).read_bytes(), box
 
 
-def description_of(store: Store, pictures: Pictures) -> bytes | None:
+def description_of(store: Store, pictures: PassageViews) -> bytes | None:
     """The stored description, if it is of these very pictures."""
     query = select(descriptions.c.key, descriptions.c.vector).where(
         descriptions.c.passage_id == pictures.passage_id
@@ -113,7 +113,7 @@ def description_of(store: Store, pictures: Pictures) -> bytes | None:
     return row.vector if row and is_same else None
 
 
-def save_descriptions(store: Store, described: Sequence[tuple[Pictures, int, bytes]]) -> None:
+def save_descriptions(store: Store, described: Sequence[tuple[PassageViews, int, bytes]]) -> None:
     """Takes each passage's pictures, the change that wrote them, and its description."""
     rows = [
         {"passage_id": each.passage_id, "key": _key_start(change) + each.digest, "vector": vector}

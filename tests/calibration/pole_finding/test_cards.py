@@ -13,7 +13,7 @@ from wildspeed.errors import CalibrationError
 from wildspeed_calibration import calibrate_poles
 from wildspeed_calibration.geometry.model import load_calibration
 from wildspeed_calibration.pole_finding import STANDARD_POLE
-from wildspeed_calibration.pole_finding.visits import CardFile, FileLabel, candidate_visits
+from wildspeed_calibration.pole_finding.visits import CardFile, SetupHint, candidate_visits
 from wildspeed_device.virtual.card import write_card
 from wildspeed_device.virtual.pole_walk import PoleWalk
 from wildspeed_device.virtual.renderer import Renderer
@@ -72,7 +72,7 @@ def test_a_large_card_is_probed_at_its_ends_where_labelled_and_where_it_moved(tm
 
     def file(number):
         path = tmp_path / ("1.jpg" if number // 40 < 333 else "2.jpg")
-        label = FileLabel.SETUP if number // 40 == 200 else FileLabel.NONE
+        label = SetupHint.SETUP if number // 40 == 200 else SetupHint.NONE
         return CardFile(path, str(number), 1e9 + number + 3600 * (number // 40), label=label)
 
     probed = set()

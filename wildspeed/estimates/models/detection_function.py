@@ -84,7 +84,7 @@ def _gauss_legendre(order: int) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class DistanceCells:
     """The bins that distances are counted in, as a quadrature rule for the area of each."""
 
     edges: Floats
@@ -93,10 +93,10 @@ class Cells:
     nodes: Floats
     areas: Floats
     # For exact distances, whose cells are points: the rule for the whole area between the cuts.
-    whole: "Cells | None" = None
+    whole: "DistanceCells | None" = None
 
     @classmethod
-    def between(cls, edges: Floats, power: int) -> "Cells":
+    def between(cls, edges: Floats, power: int) -> "DistanceCells":
         nodes, weights = _gauss_legendre(int(np.clip(128 // (len(edges) - 1), 2, 16)))
         widths = np.diff(edges)[:, None]
         x = edges[:-1, None] + widths * nodes
@@ -123,7 +123,7 @@ class DistanceSample:
 
     left: float
     right: float
-    cells: Cells
+    cells: DistanceCells
     counts: Floats
     # The bins of the goodness-of-fit test and of figures, in the distances' own unit.
     edges: Floats
@@ -135,7 +135,12 @@ class DistanceSample:
     def binned(cls, distances: Floats, edges: Floats, power: int) -> "DistanceSample":
         counts = np.bincount(bin_of(distances, edges), minlength=len(edges) - 1).astype(float)
         return cls(
-            edges[0], edges[-1], Cells.between(edges / edges[-1], power), counts, edges, counts
+            edges[0],
+            edges[-1],
+            DistanceCells.between(edges / edges[-1], power),
+            counts,
+            edges,
+            counts,
         )
 
     @classmethod
@@ -144,8 +149,8 @@ class DistanceSample:
         index = (x * _EXACT_CELLS).astype(np.intp)
         counts = np.bincount(index)
         means = np.bincount(index, x)[counts > 0] / counts[counts > 0]
-        whole = Cells.between(np.linspace(left / right, 1, 33), power)
-        points = Cells(whole.edges, power, means[:, None], np.ones((len(means), 1)), whole)
+        whole = DistanceCells.between(np.linspace(left / right, 1, 33), power)
+        points = DistanceCells(whole.edges, power, means[:, None], np.ones((len(means), 1)), whole)
         offset = n * log(power / right) + (power - 1) * np.log(np.maximum(x, 1e-6)).sum()
         n_bins = int(np.clip(sqrt(n), 5, 16))
         histogram, edges = np.histogram(distances, n_bins, (left, right))
@@ -184,7 +189,7 @@ class DetectionFunction:
 
     def expected(self, edges: Floats) -> Floats:
         """The fitted number of distances in each of these bins, which span the two cuts."""
-        cells = Cells.between(edges / self.sample.right, self.sample.cells.power)
+        cells = DistanceCells.between(edges / self.sample.right, self.sample.cells.power)
         return cells.masses(self.model, self.parameters)[0] * self.sample.n
 
     def chance(self, distances: Floats) -> Floats:
@@ -204,7 +209,7 @@ class DetectionFunction:
 
     def refitted_p(self, edges: Floats, counts: Floats) -> Floats:
         """`p` for each row of counts in these bins, as a bootstrap needs it."""
-        cells = Cells.between(edges / self.sample.right, self.sample.cells.power)
+        cells = DistanceCells.between(edges / self.sample.right, self.sample.cells.power)
         start = np.tile(self.parameters, (len(counts), 1))
         return cells.masses(self.model, _maximise(self.model, cells, counts, start, 1e-7))[1]
 
@@ -244,7 +249,7 @@ def choose_by_qaic(fits: Sequence[DetectionFunction]) -> tuple[DetectionFunction
 
 
 def _maximise(
-    model: DetectionModel, cells: Cells, counts: Floats, start: Floats, tolerance: float
+    model: DetectionModel, cells: DistanceCells, counts: Floats, start: Floats, tolerance: float
 ) -> Floats:
     """Scoring with a line search. A penalty that stiffens in stages keeps the function falling."""
     parameters, shares = start.copy(), counts / counts.sum(axis=-1, keepdims=True)
@@ -267,7 +272,11 @@ def _rises(model: DetectionModel, parameters: Floats) -> Floats:
 
 
 def _climb(
-    model: DetectionModel, cells: Cells, shares: Floats, parameters: Floats, stiffness: float
+    model: DetectionModel,
+    cells: DistanceCells,
+    shares: Floats,
+    parameters: Floats,
+    stiffness: float,
 ) -> tuple[Floats, Floats]:
     """Each row's parameters after one step, and its gain in mean penalised log likelihood."""
     size, (lowest, highest) = parameters.shape[-1], model.bounds.T

@@ -31,7 +31,7 @@ from wildspeed_calibration.geometry.model import Calibration, save_calibration
 from wildspeed_calibration.pole_finding import PolePattern, parse_pattern
 from wildspeed_calibration.pole_finding.visits import (
     CardFile,
-    FileLabel,
+    SetupHint,
     candidate_visits,
     read_visit,
 )
@@ -53,9 +53,9 @@ FOLDER = "calibrations"
 # Pictures this long before and after the pole, in its visit, are of the set-up too.
 _SETUP_MARGIN_S = 600
 _HEADERS_SAMPLED = 20
-_LABELS: dict[Exclusion | None, FileLabel] = {
-    Exclusion.SETUP: FileLabel.SETUP,
-    Exclusion.PERSON: FileLabel.PERSON,
+_LABELS: dict[Exclusion | None, SetupHint] = {
+    Exclusion.SETUP: SetupHint.SETUP,
+    Exclusion.PERSON: SetupHint.PERSON,
 }
 
 _CameraMode = tuple[str, tuple[int, int]]
@@ -267,13 +267,13 @@ def _describe(mode: _CameraMode) -> str:
     return f"{mode[0] or 'an unnamed camera'} at {mode[1][0]}x{mode[1][1]}"
 
 
-def _label(media_file: MediaFile) -> FileLabel:
+def _label(media_file: MediaFile) -> SetupHint:
     label = media_file.label
     reason = media_file.exclusion or (exclusion_named(label.species) if label else None)
     # A model, which states its confidence, may take legs for an animal.
     if label and label.confidence is None and not reason:
-        return FileLabel.WILDLIFE
-    return _LABELS.get(reason, FileLabel.NONE)
+        return SetupHint.WILDLIFE
+    return _LABELS.get(reason, SetupHint.NONE)
 
 
 def _card_file(root: Path, each: MediaFile) -> CardFile:
@@ -296,7 +296,7 @@ def _setup_files(visit: PoleVisit, media_files: list[MediaFile]) -> list[MediaFi
     )
 
     def is_setup(each: MediaFile) -> bool:
-        margin_s = 0 if _label(each) == FileLabel.WILDLIFE else _SETUP_MARGIN_S
+        margin_s = 0 if _label(each) == SetupHint.WILDLIFE else _SETUP_MARGIN_S
         return first.true_start_s - margin_s <= each.true_start_s <= last.true_end_s + margin_s
 
     return [*filter(is_setup, media_files)] or [first]

@@ -84,6 +84,12 @@ survey_options = together(
         callback=_parsed(_pools, "'marten=pine marten,stone marten'"),
         help="Estimate these species as one. Repeatable.",
     ),
+    click.option(
+        "--unlabelled",
+        type=click.Choice(["share", "ignore"], case_sensitive=False),
+        help="Share encounters with no species among the species, or count them for none. "
+        "Trap rate needs this where they are over 10%.",
+    ),
     click.option("--from", "start", metavar="DATE", help="The first day, as 2024-01-31."),
     click.option("--to", "end", metavar="DATE", help="The last day."),
     _flag("--exclude-trails", help="Leave trails out of speed and trap rate."),
@@ -152,7 +158,7 @@ rem_options = together(
         "--key",
         "--detection",
         type=click.Choice([*_KEYS, "entry"], case_sensitive=False),
-        help="Of the detection functions.  [default: as the first positions suggest]",
+        help="Of the detection functions.  [default: entry for tracks, else by AIC]",
     ),
     click.option("--cosines", type=int, help="Adjustment terms.  [default: 0, or 1 for uniform]"),
     click.option("--truncation", metavar="METRES|N%", help="Of the radius.  [default: 5%]"),

@@ -226,6 +226,8 @@ def _movement(event: Event, *, own: bool) -> dict[str, Any]:
         movement |= {"speed_m_s": fitted.speed_m_s, "speed_se_m_s": fitted.speed_se_m_s}
     if is_one_track:
         movement |= _turns(placed)
+        if any(step_m := np.subtract(points[-1][1:], points[0][1:])):
+            movement["heading_deg"] = round(math.degrees(math.atan2(*step_m)), 1)
     if movement["speed_m_s"] is not None and duration_s > 0:
         movement |= {"duration_s": duration_s, "distance_m": movement["speed_m_s"] * duration_s}
     return movement

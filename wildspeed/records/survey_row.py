@@ -8,7 +8,7 @@ from wildspeed.records.counting import status_of
 _MEASURED_COLUMNS = (
     *("speed_m_s", "duration_s", "scale_relative_se", "frame_rate_hz"),
     *("first_distance_m", "first_angle_deg", "likely_reaction", "turns", "total_turn_deg"),
-    *("speed_se_m_s", "calibration_grade"),
+    *("speed_se_m_s", "calibration_grade", "heading_deg"),
 )
 
 

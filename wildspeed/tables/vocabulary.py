@@ -95,6 +95,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
     "first_distance_m": _with_units("first_distance_m", "first_distance", "radius"),
     # A bare `angle` is radians in some programs and degrees in others.
     "first_angle_deg": _with_units("first_angle_deg", "first_angle", "angle", bare=False),
+    "heading_deg": ("heading_deg",),
     "turns": ("turns",),
     "total_turn_deg": ("total_turn_deg",),
     "calibration_id": ("calibration_id",),

@@ -19,7 +19,7 @@ from wildspeed_calibration.fitting.poles import fit_poles
 from wildspeed_calibration.fitting.pose import from_lens_and_pose
 from wildspeed_calibration.fitting.result import CalibrationFit
 from wildspeed_calibration.geometry.lens import Lens, stated_lens
-from wildspeed_calibration.mark_files import Columns, read_points, read_pole_table
+from wildspeed_calibration.mark_files import OwnHeaders, read_points, read_pole_table
 from wildspeed_calibration.photos import (
     FEWEST_VIEW_PHOTOS,
     MOST_VIEW_PHOTOS,
@@ -59,7 +59,7 @@ def calibrate_poles(
     photo: File | None = None,
     pole: str = "standard",
     visit: int | None = None,
-    columns: Columns = None,
+    columns: OwnHeaders = None,
 ) -> CalibrationResult:
     """Returns the calibration from a banded pole, which is found in footage or marked in a table.
 
@@ -92,7 +92,7 @@ def calibrate_points(
     size_px: Size | None = None,
     photo: File | None = None,
     height_m: float | None = None,
-    columns: Columns = None,
+    columns: OwnHeaders = None,
 ) -> CalibrationResult:
     """Returns the calibration from a table of control points: `u`, `v`, `x_m` and `y_m`.
 
@@ -149,7 +149,7 @@ def calibrate_pose(
     return _result(CalibrationFit(calibration, marks=[]), view)
 
 
-def measure_lens(*sources: File, size_px: Size | None = None, columns: Columns = None) -> Lens:
+def measure_lens(*sources: File, size_px: Size | None = None, columns: OwnHeaders = None) -> Lens:
     """Returns a lens fitted to one table of taped poles, or to pictures of the printed board."""
     paths = [Path(source) for source in sources]
     with _about(paths[0]):

@@ -10,17 +10,28 @@ from numpy.typing import ArrayLike
 
 from wildspeed.arrays import Floats
 from wildspeed.errors import CalibrationError
-from wildspeed.tables import Table, csv_lines, read_table
+from wildspeed.tables import Table, csv_lines
+from wildspeed.tables.columns import Columns, read_columns
+from wildspeed.tables.vocabulary import MARK_HEADERS, PIXEL_HEADERS
 from wildspeed_calibration.fitting.pole_marks import Poles, gather_poles
 from wildspeed_calibration.geometry.model import Calibration
 
 log = logging.getLogger(__name__)
 
 # The table's own header for each of our column names.
-Columns = Mapping[str, str] | None
-PIXEL_ALIASES = {"u": ("u_px", "x", "x_px"), "v": ("v_px", "y", "y_px")}
+OwnHeaders = Mapping[str, str] | None
 POSITION_COLUMNS = ("u", "v", "x_m", "y_m", "distance_m", "distance_se_m", "angle_deg", "reason")
 _SIZE_COLUMNS = ("image_width", "image_height")
+_POINT_HEADERS = {
+    **{name: (name, f"{name}_px") for name in "uv"},
+    "x_m": ("x_m", "easting", "easting_m", "x"),
+    "y_m": ("y_m", "northing", "northing_m", "y"),
+}
+_POLE_HEADERS = {
+    **MARK_HEADERS,
+    "distance": ("distance", "distance_m", "distance_cm"),
+    **{name: (name,) for name in _SIZE_COLUMNS},
+}
 
 
 @dataclass(frozen=True)
@@ -54,52 +65,40 @@ def poles_csv(poles: Poles) -> bytes:
     return "".join(csv_lines(columns, rows)).encode()
 
 
-def read_pixels(path: Path, columns: Columns = None) -> Floats:
+def read_pixels(path: Path, columns: OwnHeaders = None) -> Floats:
     """NaN where a cell is blank or no number, so that every row can be answered."""
-    table = read_table(path, required=("u", "v"), aliases=PIXEL_ALIASES, columns=columns)
+    table = read_columns(path, PIXEL_HEADERS, columns)
+    table.require("u", "v")
     unreadable: list[int] = []
     pixels_px = np.column_stack([table.numbers(name, unreadable=unreadable) for name in "uv"])
     if unreadable:
-        place, count = table.place(min(unreadable)), len(set(unreadable))
+        place, count = table.table.place(min(unreadable)), len(set(unreadable))
         log.warning("%s is not a pixel. Such rows (%d in all) get no position.", place, count)
     return pixels_px
 
 
-def read_points(path: Path, columns: Columns = None) -> tuple[Floats, Floats, list[str]]:
+def read_points(path: Path, columns: OwnHeaders = None) -> tuple[Floats, Floats, list[str]]:
     """Pixels, ground positions, and a name for each point."""
-    aliases = {
-        "u": ("u_px",),
-        "v": ("v_px",),
-        "x_m": ("easting", "easting_m", "x"),
-        "y_m": ("northing", "northing_m", "y"),
-    }
-    table = read_table(path, required=tuple(aliases), aliases=aliases, columns=columns)
-    names = [f"line {line}" for line in table.lines]
+    table = read_columns(path, _POINT_HEADERS, columns)
+    table.require(*_POINT_HEADERS)
+    names = [f"line {line}" for line in table.table.lines]
     return _pairs(table, "u", "v"), _pairs(table, "x_m", "y_m"), names
 
 
-def read_pole_table(path: Path, columns: Columns = None) -> PoleTable:
+def read_pole_table(path: Path, columns: OwnHeaders = None) -> PoleTable:
     """Reads CTtracking's digidat.csv: one row per mark; rows with no height are animals."""
-    aliases = {
-        **PIXEL_ALIASES,
-        "image_name": ("image", "file", "photo", "pole"),
-        "height": ("height_m",),
-        "distance": ("distance_m",),
-        **dict.fromkeys(_SIZE_COLUMNS, ()),
-    }
-    table = read_table(
-        path, required=("image_name", "u", "v", "height"), aliases=aliases, columns=columns
-    )
+    table = read_columns(path, _POLE_HEADERS, columns)
+    table.require(*MARK_HEADERS)
     heights_m = table.numbers("height")
     rows = np.flatnonzero(np.isfinite(heights_m))
     if animals := len(table) - len(rows):
         log.info("%d rows have no height, so are taken as animal positions, not poles.", animals)
-    _check_one_deployment(table)
+    _check_one_deployment(table.table)
     names, pixels_px = table.text("image_name"), np.c_[table.numbers("u"), table.numbers("v")]
     for row in rows:
         if not names[row] or np.isnan(pixels_px[row]).any():
             raise CalibrationError(
-                f"line {table.lines[row]} has a height but no image name or no pixel. "
+                f"line {table.table.lines[row]} has a height but no image name or no pixel. "
                 "Fill it in, or delete the row."
             )
     taped_m = table.numbers("distance")[rows] if "distance" in table else None
@@ -107,7 +106,7 @@ def read_pole_table(path: Path, columns: Columns = None) -> PoleTable:
     return PoleTable(pole_names, pixels_px[rows], heights_m[rows], taped_m, _stated_size(table))
 
 
-def _stated_size(table: Table) -> tuple[int, int] | None:
+def _stated_size(table: Columns) -> tuple[int, int] | None:
     if not all(name in table for name in _SIZE_COLUMNS):
         return None
     sizes_px = np.column_stack([table.numbers(name) for name in _SIZE_COLUMNS])
@@ -117,7 +116,7 @@ def _stated_size(table: Table) -> tuple[int, int] | None:
     return (int(sizes_px[0, 0]), int(sizes_px[0, 1])) if len(sizes_px) else None
 
 
-def _pairs(table: Table, *names: str) -> Floats:
+def _pairs(table: Columns, *names: str) -> Floats:
     return np.column_stack([table.numbers(name, allow_missing=False) for name in names])
 
 

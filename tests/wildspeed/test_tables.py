@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 
 from wildspeed.errors import TableError
 from wildspeed.tables import headers, read_table, sheets, write_csv
+from wildspeed.tables.columns import read_columns
 from wildspeed.tables.deployments import place_fields, read_card_rows
 from wildspeed.tables.numbers import AmbiguousCellError, parse_number
 from wildspeed.tables.times import parse_stamp
+from wildspeed.tables.vocabulary import FIX_HEADERS, MARK_HEADERS
 
 WANTED = ("species", "speed_m_s")
 
@@ -263,7 +265,30 @@ def test_a_table_of_cards_takes_other_tools_headers(tmp_path, caplog):
     assert "not used: Problem1_from." in caplog.text
 
 
-def test_the_users_own_header_takes_the_place_of_ours(table):
-    assert table("u,Col\n1,2\n", ["u"], columns={"u": "col"}).text("u") == ["2"]
-    with pytest.raises(TableError, match="no column named Row"):
-        table("u,Col\n1,2\n", ["u"], columns={"u": "Row"})
+def test_the_users_own_header_takes_the_place_of_ours(tmp_path):
+    (path := tmp_path / "a.csv").write_text("u,Col\n1,2\n")
+    assert read_columns(path, {"u": ["u"]}, {"u": "col"}).text("u") == ["2"]
+    with pytest.raises(TableError, match="no column for Row"):
+        read_columns(path, {"u": ["u"]}, {"u": "Row"})
+
+
+def test_a_row_of_units_is_read_in_every_kind_of_table(tmp_path):
+    def saved(*lines):
+        (tmp_path / "a.csv").write_text("\n".join(lines), encoding="utf-8")
+        return tmp_path / "a.csv"
+
+    for units in (",[°],yyyy-mm-dd", ",,yyyy-mm-dd"):
+        (row,) = read_card_rows(saved("folder,lat,start", units, "oak,51.5,2024-05-01")).values()
+        assert (row["folder"], row["latitude"]) == ("oak", 51.5)
+    marks = read_columns(saved("image,x,y,height", ",px,px,cm", "a.jpg,1,2,20"), MARK_HEADERS)
+    assert marks.numbers("height").tolist() == [0.2]
+    fixes = read_columns(saved("id,time,x,y", ",UTC,m,m", "a,2024-05-01 12:00,1,2"), FIX_HEADERS)
+    assert (fixes.text("id"), fixes.is_utc("time")) == (["a"], True)
+    with pytest.raises(TableError, match="line 2 gives 'km' as the unit of x"):
+        read_columns(saved("id,time,x,y", ",,km,km", "a,2024-05-01 12:00,1,2"), FIX_HEADERS)
+
+
+def test_vectronics_degree_sign_is_read(tmp_path):
+    text = "CollarID;UTC_Date;UTC_Time;Latitude [°];Longitude [°]\n7;03.01.2018;02:00:00;47,25;8,5"
+    (path := tmp_path / "a.csv").write_text(text, encoding="cp1252")
+    assert read_columns(path, FIX_HEADERS).numbers("latitude").tolist() == [47.25]

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import click
 
+from wildspeed.commands.columns import column_option
 from wildspeed.commands.options import FILE, Finite
 
 SAMPLING_DESIGNS = (
@@ -52,24 +53,30 @@ SAMPLING_DESIGNS = (
     help="Round coordinates to this, for species at risk. 0.1 is about 11 km.",
 )
 @click.option("--taxa", type=FILE, help="Table of species, scientific_name, for common names.")
+@column_option
 def export(
     source: Path,
     output: Path,
     angle_unit: Literal["degrees", "radians"],
     title: str | None,
     taxa: Path | None,
+    columns: dict[str, str],
     **project: Any,
 ) -> None:
     """Write a replay's folder or a server's survey as a Camtrap DP package."""
     from wildspeed.exchange import Project, read_records, write_camtrap_dp
 
     if taxa:
-        from wildspeed.tables import read_table
+        from wildspeed.tables.columns import read_columns
 
-        table = read_table(taxa, ("species", "scientific_name"))
+        names = ("scientific_name", "latin_name"), ("species", "common_name")
+        table = read_columns(taxa, {usual[0]: usual for usual in names}, columns)
+        table.require("species", "scientific_name")
         project["scientific_names"] = dict(
             zip(table.text("species"), table.text("scientific_name"), strict=True)
         )
+    elif columns:
+        raise click.UsageError("--column has no effect without --taxa.")
     described = Project(title=title or source.resolve().name, **project)
     write_camtrap_dp(read_records(source), output, described, angle_unit)
     click.echo(f"Wrote {output}, with angles in {angle_unit}.")

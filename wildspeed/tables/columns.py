@@ -7,12 +7,22 @@ from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from os import PathLike
 
+import numpy as np
+
+from wildspeed.arrays import Floats
 from wildspeed.errors import TableError
 from wildspeed.tables.formats import FORMATS, Format
 from wildspeed.tables.headers import name_key, normal_name
+from wildspeed.tables.numbers import is_word
 from wildspeed.tables.table import Table, read_table
 from wildspeed.tables.times import Times
-from wildspeed.tables.vocabulary import LOOSE_HEADERS, MEANINGFUL_HEADERS, says_something
+from wildspeed.tables.vocabulary import (
+    LOOSE_HEADERS,
+    MEANINGFUL_HEADERS,
+    UNITS,
+    says_something,
+    stated_unit,
+)
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +32,8 @@ Spellings = Mapping[str, Sequence[str]]
 _UTC_HEADER = re.compile(r"(^|_)(utc|gmt)(_|$)")
 # What R and pandas call a column of row numbers.
 _ROW_NUMBERS = re.compile(r"column_\d+|x|\d+|unnamed_\d+")
+# What a row of units has under dates and times.
+_TIME_LAYOUT = re.compile(r"(yy|yyyy|mm|mmm|dd|hh|ss|utc|gmt|local|_)+")
 
 
 class NamedColumns:
@@ -93,6 +105,20 @@ class Columns:
     def text(self, name: str) -> list[str]:
         """A column's cells, which are all blank if there is no such column."""
         return self.table.text(self.found[name]) if name in self else [""] * len(self)
+
+    def stated_unit(self, name: str) -> float | None:
+        """The factor from the unit that a column's header states, to that of our name for it."""
+        return stated_unit(self.table.header(self.found.get(name, "")), UNITS.get(name, {}))
+
+    def numbers(
+        self, name: str, *, allow_missing: bool = True, unreadable: list[int] | None = None
+    ) -> Floats:
+        """As `Table.numbers`, in the unit of our name. All are NaN if there is no such column."""
+        if name not in self:
+            return np.full(len(self), np.nan)
+        header = self.found[name]
+        values = self.table.numbers(header, allow_missing=allow_missing, unreadable=unreadable)
+        return values * (self.stated_unit(name) or 1.0)
 
     def times(
         self,
@@ -168,7 +194,37 @@ def read_columns(
         *own.values(),
     ]
     table = read_table(path, optional=list(dict.fromkeys(map(normal_name, headers))))
-    return match_columns(table, spellings, named)
+    return _with_units_in_headers(match_columns(table, spellings, named))
+
+
+def _with_units_in_headers(columns: Columns) -> Columns:
+    """Moves a first row that states units into the headers. Each unit must fit its column."""
+    table = columns.table
+    first = zip(table.columns, ("".join(cells[:1]) for cells in table.cells), strict=True)
+    filled = {column: cell.replace("°", " deg ") for column, cell in first if cell.strip()}
+    layouts = {c for c, cell in filled.items() if _TIME_LAYOUT.fullmatch(normal_name(cell))}
+    # A cell such as `36 cm/s` is data.
+    stated = {
+        name: cell
+        for name, column in columns.found.items()
+        if name in UNITS and name_key(cell := filled.get(column, ""))[:1].isalpha()
+        if is_word(cell)
+    }
+    has_only_words = 0 < len(filled) == len(layouts | {columns.found[name] for name in stated})
+    if not (has_only_words or any(name_key(cell) in UNITS[name] for name, cell in stated.items())):
+        return columns
+    for name, cell in stated.items():
+        factor = stated_unit(cell, UNITS[name])
+        if factor is None or columns.stated_unit(name) not in (None, factor):
+            problem = "wildspeed does not know for it" if factor is None else "states another"
+            raise TableError(
+                f"{table.place(0)} gives {cell[:40]!r} as the unit of "
+                f"{table.header(columns.found[name])}, which {problem}. "
+                "Correct the unit, or delete that row."
+            )
+    headers = {column: f"{table.header(column)} {cell.strip()}" for column, cell in filled.items()}
+    body = table.take(range(1, len(table)))
+    return replace(columns, table=replace(body, headers={**table.headers, **headers}))
 
 
 def match_columns(
@@ -184,6 +240,8 @@ def match_columns(
         choices.check()
     free = {name_key(column): column for column in table.columns}
     known = next((each for each in FORMATS if _fits(each, free)), None)
+    if known and known.refusal:
+        raise TableError(f"{table.path} is the table of {known.name}, {known.refusal}.")
     own = {name: headers.split() for name, headers in known.columns.items()} if known else {}
     for header in (*chosen.values(), *(known.ignored.split() if known else ())):
         free.pop(name_key(header), None)

@@ -33,12 +33,13 @@ class Format:
     day_first: bool | None = None
     # Its first column is the site, under a header that its user chose.
     site_first: bool = False
+    # Why it cannot be used, and what to give instead.
+    refusal: str = ""
 
 
 _WILDLIFE_INSIGHTS_LABELS = {
-    "person": "homo species",
     "vehicle": "official vehicle, atv, truck, motorcycle, snowmobile, bicycle",
-    "false_trigger": "timelapse",
+    "false_trigger": "timelapse, corrupted, trash",
     "setup": "setup pickup, measurement scale",
 }
 _ADDAXAI_7 = {
@@ -71,7 +72,11 @@ FORMATS = (
         not_wildlife=_WILDLIFE_INSIGHTS_LABELS,
         per_picture=True,
     ),
-    Format("Wildlife Insights deployments", "deployment_id placename start_date end_date"),
+    Format(
+        "Wildlife Insights deployments",
+        "deployment_id placename|camera_functioning start_date end_date",
+        ignored="camera_id camera_name",  # a camera goes from place to place
+    ),
     Format(
         "WildTrax",
         "location image_date_time|date_detected species_common_name|common_name",
@@ -86,6 +91,7 @@ FORMATS = (
         ignored="tag_id",
         not_wildlife={
             "vehicle": "unknown vehicle, all terrain vehicle, train, heavy equipment",
+            "false_trigger": "out of range",
             "setup": "staff setup",
         },
         per_picture=True,
@@ -106,6 +112,11 @@ FORMATS = (
         day_first=True,
     ),
     Format(
+        "AddaxAI 6 files",
+        "absolute_path relative_path data_type n_detections",
+        refusal="which has no labels. Give results_detections.csv",
+    ),
+    Format(
         "AddaxAI 7 detections or files",
         "relative_path classification_label detection_category|observation_type",
         {**_ADDAXAI_7, "relative_path": "absolute_path", "picture": "file_id"},
@@ -120,7 +131,7 @@ FORMATS = (
     ),
     Format(
         "DeepFaune",
-        "filename seqnum prediction",
+        "filename prediction seqnum|score",
         {
             "species": "prediction",
             "confidence": "score",
@@ -136,7 +147,12 @@ FORMATS = (
         per_picture=True,
         by_model=True,
     ),
-    Format("Timelapse", "file relative_path", ignored="folder root_folder", per_picture=True),
+    Format(
+        "Timelapse",
+        "file relative_path|delete_flag",
+        {"root_folder": "root_folder folder"},
+        per_picture=True,
+    ),
     Format(
         "camtrapR record table",
         "species date_time_original delta_time_secs|station",
@@ -149,6 +165,8 @@ FORMATS = (
         "station|problem1_from setup_date|problem1_from",
         site_first=True,
     ),
+    Format("CTtracking's digidat.csv", "image_name x y sequence_id|height"),
+    Format("a Distance flatfile", "sample_label effort distance|distbegin"),
     Format(
         "Movebank",
         "location_long location_lat",
@@ -182,12 +200,15 @@ FORMATS = (
 
 # What people type in any tool.
 _USUAL_LABELS = {
-    "person": "person, persons, people, human, humans, homo sapiens, camera trapper",
-    "vehicle": "vehicle, vehicles, car",
+    "person": "person, persons, people, humans, camera trapper, researcher, hiker, hunter, "
+    "cyclist, pedestrian, gente, persona, personas, humanos, pessoa, pessoas, personne, menschen",
+    "vehicle": "vehicles, car, vehiculo, veículo, voiture, tractor, motorbike",
     "false_trigger": "false trigger, blank, empty, no animal, none, nothing, misfire, ghost, "
-    "camera misfire, time lapse",
-    "setup": "setup, set up, pickup, pick up, calibration, staff",
+    "camera misfire, time lapse, vacio, vacía, vacia, vazio, vazia",
+    "setup": "setup, set up, pickup, pick up, calibration, calibration photos, staff",
 }
+# These start labels such as `Human-Hiker`, `Homo sapiens` and `Vehicle Truck Car`.
+_FIRST_WORDS = {"human": "person", "homo": "person", "vehicle": "vehicle"}
 # A label is copied from tool to tool, so each tool's words hold in every table.
 _REASONS = {
     label: reason
@@ -198,7 +219,8 @@ _REASONS = {
 _NO_SPECIES = {
     *("", "na", "n a", "unknown", "unidentified", "unlabelled", "unlabeled", "unclassified"),
     *("animal", "unknown animal", "unidentified animal", "unknown species", "no cv result"),
-    *("undefined", "indéfini", "indeterminato", "undefiniert", "indefinido"),
+    *("undefined", "indéfini", "indeterminato", "undefiniert", "indefinido", "unidentifiable"),
+    *("desconocido", "desconocida", "no identificado", "indeterminado", "inconnu", "unbekannt"),
 }
 
 
@@ -216,8 +238,7 @@ def reason_named(label: str) -> str | None:
         reasons = set(map(reason_named, label.split(LABEL_JOINT)))
         return None if None in reasons else next(r for r in _USUAL_LABELS if r in reasons)
     words = _words(label)
-    # Wildlife Insights has a label for each kind of person.
-    return "person" if words.startswith("human ") else _REASONS.get(words)
+    return _REASONS.get(words) or _FIRST_WORDS.get(words.partition(" ")[0])
 
 
 def names_no_species(label: str) -> bool:

@@ -11,7 +11,7 @@ from wildspeed.tables.headers import name_key
 from wildspeed.tables.numbers import MISSING
 
 # In the order in which they name a row that has no species.
-TICK_BOXES = {"person": "human", "vehicle": "vehicle", "animal": "animal", "empty": "empty"}
+TICK_BOXES = {"person": "human", **{box: box for box in ("setup", "vehicle", "animal", "empty")}}
 # The columns that call for `with_plain_labels`.
 LABEL_PARTS = (*TICK_BOXES, "genus", "common_name", "category", "file", "picture", "sequence")
 
@@ -36,6 +36,9 @@ def with_plain_labels(columns: Columns, *, split_rows: bool = True) -> Columns:
     A row with no species takes its name from its category or its tick boxes. With `split_rows`,
     a row that has a second species, as in `Species2`, becomes two rows.
     """
+    if "file" in columns and "species" not in columns and ticks(columns.text("animal")) is None:
+        found = {**columns.found, "species": columns.found["animal"]}
+        columns = replace(columns, found=found).without("animal")
     boxes = [name for name in TICK_BOXES if name in columns]
     # A column headed Person may as well name the observer.
     columns = columns.without(*(name for name in boxes if ticks(columns.text(name)) is None))
@@ -64,10 +67,13 @@ def with_plain_labels(columns: Columns, *, split_rows: bool = True) -> Columns:
 
 def file_paths(columns: Columns) -> list[str]:
     """Each row's file after its folder, if that has a column, and with forward slashes."""
-    folders, files = (
+    roots, folders, files = (
         [cell.replace("\\", "/") for cell in _filled(columns.text(name))]
-        for name in ("relative_path", "file")
+        for name in ("root_folder", "relative_path", "file")
     )
+    # Where Timelapse's tables of several cameras are joined, only their roots tell them apart.
+    if len(set(roots)) > 1:
+        folders = [f"{a}/{b}".strip("/") for a, b in zip(roots, folders, strict=True)]
     return [
         folder if folder.endswith(f"/{file}") else f"{folder}/{file}" if folder and file else file
         for folder, file in zip(folders, files, strict=True)

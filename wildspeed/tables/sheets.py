@@ -43,7 +43,8 @@ def candidate_sheets(path: Path) -> list[Sheet]:
     _check_size(path, path.stat().st_size)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return _worksheets(path)
-    content = path.read_bytes()
+    # Vectronic's software heads a column `Latitude [°]`, with a sign that is not UTF-8.
+    content = path.read_bytes().replace(b"[\xb0", "[°".encode())
     for start, problem in _NOT_TABLES.items():
         if content.startswith(start):
             raise TableError(f"{path} is {problem}.")

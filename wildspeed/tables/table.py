@@ -185,23 +185,16 @@ def read_table(
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
-    columns: Mapping[str, str] | None = None,
 ) -> Table:
     """Read a CSV or xlsx file, whose header is the row with most of the wanted columns.
 
-    `aliases` are other headers that mean the same. `columns` are the user's own, from `--column`.
+    `aliases` are other headers that mean the same.
     """
     path, aliases = Path(path), aliases or {}
     spellings = {name: [name, *aliases.get(name, ())] for name in (*required, *optional, *aliases)}
-    if unknown := (columns or {}).keys() - spellings.keys():
-        raise TableError(f"{min(unknown)!r} is not a column to name. Use {', '.join(spellings)}.")
-    named = {name: [own] for name, own in (columns or {}).items()}
-    spellings = named | {name: usual for name, usual in spellings.items() if name not in named}
     header = find_header(path, candidate_sheets(path), spellings)
     cells, lines = read_body(path, header)
-    if absent := [
-        spellings[n][0] for n in dict.fromkeys((*named, *required)) if n not in header.found
-    ]:
+    if absent := [name for name in required if name not in header.found]:
         raise _missing_columns(path, absent, header.cells)
     names = _column_names(header)
     kept = [at for at, cell in enumerate(header.cells) if cell.strip() or any(cells[at])]
@@ -212,8 +205,6 @@ def read_table(
 
 def _column_names(header: Header) -> list[str]:
     wanted = {name_key(header.cells[index]): name for name, index in header.found.items()}
-    # A column that has one of our names, where the user chose another for it.
-    wanted = {name_key(name): f"other_{name}" for name in header.found} | wanted
     return [
         wanted.get(name_key(cell)) or normal_name(cell) or f"column_{number}"
         for number, cell in enumerate(header.cells, start=1)

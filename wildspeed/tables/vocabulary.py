@@ -39,6 +39,11 @@ UNITS = {
     "day_range_se_km": _units({"km": 1, "m": 0.001}),
 }
 UNITS["speed_se_m_s"] = UNITS["speed_m_s"]
+UNITS |= dict.fromkeys(("x_m", "y_m", "height", "distance"), _LENGTHS)
+UNITS |= dict.fromkeys("uv", _units({"px pixels": 1}))
+# These are never converted, so any other unit is refused.
+UNITS |= dict.fromkeys(("latitude", "longitude", "hfov"), _units({"deg degrees dd": 1}))
+UNITS |= dict.fromkeys("xy", _units({"m metres meters deg degrees": 1}))
 
 
 def _with_units(name: str, *stems: str, bare: bool = True) -> tuple[str, ...]:
@@ -70,7 +75,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
     "site": (
         *("site", "site_id", "site_name", "station", "station_id"),
         *("location_name", "location_id", "location", "placename", "station_name"),
-        *("trap_station_name", "camera", "camera_id"),
+        *("trap_station_name", "camera_location", "camera", "camera_id"),
     ),
     "deployment": ("deployment", "deployment_id", "deployment_name"),
     "passage_id": ("passage_id",),
@@ -131,9 +136,11 @@ LABEL_HEADERS: dict[str, tuple[str, ...]] = {
     "person": ("person", "people", "human", "humans", "is_human", "person_count", "human_count"),
     "vehicle": ("vehicle", "vehicles"),
     "empty": ("empty", "blank", "is_blank", "is_empty", "false_trigger"),
+    "setup": ("service", "maintenance"),
     "animal": ("animal", "wildlife"),
     "file": ("file", "file_name", "file_path", "image_name", "image", "path", "photo"),
     "relative_path": ("relative_path", "directory", "image_path"),
+    "root_folder": ("root_folder",),
     "picture": ("image_id",),
     "sequence": ("sequence_id", "event_id"),
 }
@@ -142,7 +149,7 @@ LABEL_HEADERS: dict[str, tuple[str, ...]] = {
 FIX_HEADERS: dict[str, tuple[str, ...]] = {
     "id": (
         *("id", "individual_local_identifier", "animal_id", "animal", "individual_id"),
-        *("individual", "track_id", "animal_name"),
+        *("individual", "track_id", "animal_name", "object_id"),
     ),
     "collar": (
         *("collar_id", "collar", "id_collar", "device_id", "tag_local_identifier", "tag_id"),
@@ -151,7 +158,8 @@ FIX_HEADERS: dict[str, tuple[str, ...]] = {
     "time": (
         *("time", "timestamp", "date_time", "time_utc", "utc_time", "date_time_utc"),
         *("utc_date_time", "timestamp_utc", "time_gmt", "gmt_time", "date_time_gmt"),
-        *("acquisition_time", "gps_fix_time", "t", "date", "date_time_local", "lmt_time"),
+        *("acquisition_time", "gps_fix_time", "t", "date", "utc_date", "date_time_local"),
+        "lmt_time",
     ),
     "longitude": ("longitude", "lon", "long", "lng", "longitude_deg", "decimal_longitude"),
     "latitude": ("latitude", "lat", "latitude_deg", "decimal_latitude"),
@@ -163,6 +171,14 @@ FIX_HEADERS: dict[str, tuple[str, ...]] = {
     ),
     "fix_type": ("fix_type", "fix_status", "gps_fix_type", "navigation", "nav", "2d_3d"),
     "predeployment": ("predeployment_data",),
+}
+
+# Of marks and positions in pictures, as in CTtracking's digidat.csv.
+PIXEL_HEADERS = {"u": ("u", "u_px", "x", "x_px"), "v": ("v", "v_px", "y", "y_px")}
+MARK_HEADERS = {
+    **PIXEL_HEADERS,
+    "image_name": ("image_name", "image", "file", "photo", "pole"),
+    "height": _with_units("height", "height"),
 }
 
 # Patterns for a `name_key`. These stand in where no usual header is found.

@@ -118,10 +118,17 @@ def _check_columns(spec: DeploymentSpec, is_survey: bool) -> None:
         return
     from wildspeed.tables.deployments import CARD_COLUMNS
     from wildspeed_device.cards.labels.tables import LABEL_COLUMNS
+    from wildspeed_device.replay.inputs.manual_tracks import TRACK_HEADERS
 
-    if not (is_survey or spec.labels):
-        raise WildspeedError("--column has no effect without a table of deployments or labels.")
-    known = {*LABEL_COLUMNS, *(CARD_COLUMNS if is_survey else ())}
+    known = {
+        *(CARD_COLUMNS if is_survey else ()),
+        *(LABEL_COLUMNS if is_survey or spec.labels else ()),
+        *(TRACK_HEADERS if is_survey or spec.tracks else ()),
+    }
+    if not known:
+        raise WildspeedError(
+            "--column has no effect without a table of deployments, labels or tracks."
+        )
     for name in spec.columns.keys() - known:
         raise WildspeedError(f"--column {name} is none of: {', '.join(sorted(known))}.")
 

@@ -193,3 +193,11 @@ def test_a_keyword_for_a_person_is_seen_under_any_tag(tmp_path):
     write_still(tmp_path / "a.jpg", NOON, xmp=xmp("Species|Dog", "Other|Human"))
     [item] = open_card(tmp_path).media_files()
     assert (item.label.species, item.shows_people) == ("Dog", True)
+
+
+def test_an_early_deepfaune_table_is_a_models_too(apply):
+    own = ["file,species", "IMG_0001.JPG,fox"]
+    items = apply(
+        own, ["filename,prediction,score", *rows("/a/{file},{label},0.7", "loup", "vide")]
+    )
+    assert meanings(items) == ["fox", "false_trigger", None]

@@ -221,8 +221,10 @@ def test_placed_positions_use_the_same_path_code(card, cal, tmp_path, caplog):
     lines = [f"IMG_{n + 1:04d}.JPG,{u},{v},7,fox," for n, (u, v) in enumerate(pixels)]
     others = ["IMG_0009.JPG,10,10,1,,0.2", "IMG_0999.JPG,10,10,8,fox,"]
     table = tmp_path / "digidat.csv"
-    table.write_text("\n".join(["image_name,x,y,sequence_id,name,height", *others, *lines]))
-    replay(card, tmp_path / "out", "--calibration", cal, "--tracks", table)
+    table.write_text("\n".join(["image_name,x,y,Walk,name,height", *others, *lines]))
+    options = card, tmp_path / "out", "--calibration", cal, "--tracks", table
+    assert "--column sequence_id=HEADER" in replay(*options, status=2)
+    replay(*options, "--column", "sequence_id=Walk")
     assert speeds(tmp_path / "out") == pytest.approx([0.8], rel=0.01)
     assert column(tmp_path / "out", "species") == ["fox"]
     assert "IMG_0999.JPG" in caplog.text

@@ -1,6 +1,7 @@
 """The JSON that MegaDetector and SpeciesNet write, and that AddaxAI rewrites."""
 
 import codecs
+import logging
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from wildspeed.tables.formats import names_no_species, reason_named
 from wildspeed_device.cards.labels.applying import SURE_BOX_CONFIDENCE, FileLabel, LabelFile
 from wildspeed_device.cards.labels.keywords import make_label
 from wildspeed_device.frames import DetectorBox
+
+logger = logging.getLogger(__name__)
 
 MAX_DETECTOR_BYTES = 1_000_000_000
 
@@ -56,6 +59,7 @@ class _Output(msgspec.Struct):
 def read_detector_output(path: Path) -> LabelFile:
     """Each picture's boxes, with their species where a classifier or a person has named them."""
     output = _decode(path)
+    logger.info("%s is read as %s output.", path, "MegaDetector" if output.images else "SpeciesNet")
     source = f"{str(output.info.get('classifier', 'classifier'))[:100]} in {path.name}"
     files = {
         picture.file or picture.filepath: _file_label(

@@ -1,9 +1,7 @@
 """Tables with a label for each picture, as Timelapse, Wildlife Insights and others export them."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from wildspeed.errors import TableError
@@ -38,8 +36,6 @@ def read_label_table(path: Path, columns: Mapping[str, str] | None = None) -> La
         # WildTrax has ids in place of the pictures' names.
         table = table.with_cells({"file": table.text("picture")})
     table.require("file")
-    if "species" not in table and ticks(table.text("animal")) is None:
-        table = replace(table, found={**table.found, "species": table.found["animal"]})
     table = with_plain_labels(table)
     table.require("species")
     kinds = ("count", "baited", "on_trail", "downtime", "tick_boxes", "individual")
@@ -134,10 +130,8 @@ class _Rows:
 
 
 def _numbers(table: Columns, name: str, notices: list[str]) -> list[float]:
-    if name not in table:
-        return [math.nan] * len(table)
     unreadable: list[int] = []
-    numbers: list[float] = table.table.numbers(table.found[name], unreadable=unreadable).tolist()
+    numbers: list[float] = table.numbers(name, unreadable=unreadable).tolist()
     if unreadable:
         notices.append(
             f"{table.table.place(unreadable[0])}: {name} {table.text(name)[unreadable[0]][:40]!r} "

@@ -41,7 +41,7 @@ class DeploymentSpec:
     # A file of labels for the whole survey must name the camera's folder. One of its own need not.
     own_labels: tuple[str, ...] = ()
     species_tag: str | None = None
-    # Which headers are which columns, in the deployments table and in tables of labels.
+    # Which headers are which columns, in the tables of deployments, labels and tracks.
     columns: dict[str, str] = field(default_factory=dict)
     tracks: Path | None = None
     time_pattern: str | None = None

@@ -2,15 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wildspeed.errors import TableError
 from wildspeed.records import Label, Passage, PixelTrack, Status, stable_id
 from wildspeed.records.placed import placed_position
-from wildspeed.tables import read_table
+from wildspeed.tables.columns import read_columns
+from wildspeed.tables.vocabulary import MARK_HEADERS
 from wildspeed_calibration.geometry.model import Calibration
-from wildspeed_calibration.mark_files import PIXEL_ALIASES
 from wildspeed_calibration.measure import measure
 from wildspeed_device.cards import Card
 from wildspeed_device.cards.file_names import match_paths
@@ -19,6 +19,11 @@ from wildspeed_device.cards.media import MediaFile
 from wildspeed_device.replay.chunks.encounters import Encounter
 from wildspeed_device.replay.chunks.frame_cache import FrameCache
 
+TRACK_HEADERS = {
+    **MARK_HEADERS,
+    "sequence_id": ("sequence_id", "sequence", "track", "track_id"),
+    "species": ("species", "name"),
+}
 _MAX_PIXEL = 1e6
 _LONGEST_PAUSE_S = 300
 
@@ -26,16 +31,23 @@ _Click = tuple[MediaFile, float, float, str]  # with u, v and the species
 
 
 def manual_encounters(
-    path: Path, card: Card, calibrations: list[Calibration | None], deployment: str
+    path: Path,
+    columns: Mapping[str, str],
+    card: Card,
+    calibrations: list[Calibration | None],
+    deployment: str,
 ) -> Iterator[Encounter]:
-    """Yields a measured encounter for each sequence of clicks in the table at `path`."""
+    """Yields a measured encounter for each sequence of clicks in the table at `path`.
+
+    `columns` maps our names to the table's headers. Names not in `TRACK_HEADERS` are skipped.
+    """
     views = zip(card.streams, calibrations, strict=True)
     calibration_of = {
         media_file.key: calibration for stream, calibration in views for media_file in stream
     }
     pictures = FrameCache(card.root, card.media_files())
     ranks: dict[str, int] = defaultdict(int)
-    for clicks in _tracks(path, card):
+    for clicks in _tracks(path, _sequences(path, columns, card)):
         first = clicks[0][0]
         label = make_label((species for *_, species in clicks), path.name) or first.label
         identity = stable_id("placed", first.key, ranks[first.key])
@@ -46,9 +58,9 @@ def manual_encounters(
         )
 
 
-def _tracks(path: Path, card: Card) -> Iterator[list[_Click]]:
+def _tracks(path: Path, sequences: dict[str, list[_Click]]) -> Iterator[list[_Click]]:
     """Yields each animal's clicks. A long pause splits a sequence, as numbers are reused."""
-    for clicks in _sequences(path, card).values():
+    for clicks in sequences.values():
         track: list[_Click] = []
         for click in sorted(clicks, key=lambda click: (click[0].burst, click[0].time_s)):
             media_file, before = click[0], track[-1][0] if track else click[0]
@@ -64,18 +76,12 @@ def _tracks(path: Path, card: Card) -> Iterator[list[_Click]]:
         yield track
 
 
-def _sequences(path: Path, card: Card) -> dict[str, list[_Click]]:
-    aliases = {
-        **PIXEL_ALIASES,
-        "image_name": ("image", "file"),
-        "sequence_id": ("sequence", "track", "track_id"),
-        "species": ("name",),
-        "height": ("height_m",),
-    }
-    table = read_table(path, required=("image_name", "u", "v", "sequence_id"), aliases=aliases)
-    names, numbers = table.text("image_name"), table.text("sequence_id")
-    species = table.text("species") if "species" in table else [""] * len(table)
-    heights_m = table.numbers("height") if "height" in table else [math.nan] * len(table)
+def _sequences(path: Path, columns: Mapping[str, str], card: Card) -> dict[str, list[_Click]]:
+    named = {name: header for name, header in columns.items() if name in TRACK_HEADERS}
+    table = read_columns(path, TRACK_HEADERS, named)
+    table.require("image_name", "u", "v", "sequence_id")
+    names, numbers, species = map(table.text, ("image_name", "sequence_id", "species"))
+    heights_m = table.numbers("height")
     us, vs = (table.numbers(name, allow_missing=False).tolist() for name in "uv")
     stills = {
         media_file.media.file: media_file
@@ -90,7 +96,7 @@ def _sequences(path: Path, card: Card) -> dict[str, list[_Click]]:
     for row in (row for row in range(len(table)) if math.isnan(heights_m[row])):
         if not numbers[row] or max(abs(us[row]), abs(vs[row])) > _MAX_PIXEL:
             raise TableError(
-                f"{table.place(row)} has no sequence_id, or no real pixel. Correct it."
+                f"{table.table.place(row)} has no sequence_id, or no real pixel. Correct it."
             )
         if names[row] in media_files:
             sequences[numbers[row]].append(

@@ -28,7 +28,6 @@ from wildspeed_device.replay.chunks.downtime import unopened_time
 from wildspeed_device.replay.chunks.encounters import encounter_records
 from wildspeed_device.replay.chunks.splitting import Chunk, split_card
 from wildspeed_device.replay.inputs.deployment_spec import AUTO, DeploymentSpec
-from wildspeed_device.replay.inputs.manual_tracks import manual_encounters
 from wildspeed_device.replay.inputs.mixed_cameras import other_cameras
 from wildspeed_device.replay.inputs.unit_records import saved_folder, saved_records
 
@@ -94,7 +93,12 @@ def prepare(
     records += card_effort(card, name, period)
     records += unopened_time(card, period, name)
     if spec.tracks:
-        manual = list(manual_encounters(spec.tracks, card, calibrations, name))
+        from wildspeed_device.replay.inputs.manual_tracks import manual_encounters
+
+        # With a table of labels, a named species column is that table's.
+        has_labels = any(source != FOLDERS for source in (*spec.labels, *spec.own_labels))
+        columns = {k: v for k, v in spec.columns.items() if not (has_labels and k == "species")}
+        manual = list(manual_encounters(spec.tracks, columns, card, calibrations, name))
         records += encounter_records(manual, card.streams, name, prefix, period.excluded())
     chunks = [] if spec.tracks else split_card(card, calibrations, prefix, name, period.excluded())
     return Prepared(name, prefix, card, next(card.media_files()).key, records, chunks, visits)

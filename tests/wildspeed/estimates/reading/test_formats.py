@@ -281,3 +281,53 @@ def test_an_interrupted_replay_is_called_one(tmp_path):
     (tmp_path / ".replay").mkdir()
     with pytest.raises(RecordError, match="interrupted"):
         read_survey(tmp_path)
+
+
+def test_timelapse_templates_with_their_own_columns(saved):
+    survey = read_survey(
+        saved(
+            "File,RelativePath,Folder,Date,Time,DeleteFlag,Service,Animal,Count,",
+            "1.JPG,100RECNX,North,27-May-2024,10:00:00,false,true,,0,",
+            "2.JPG,100RECNX,North,29-May-2024,04:00:00,false,false,elk,3,",
+            "1.JPG,100RECNX,South,29-May-2024,04:00:10,false,false,elk,1,",
+        )
+    )
+    assert [(name, n) for name, _, n in encounters(survey)] == [
+        ("setup", 1),
+        ("elk", 3),
+        ("elk", 1),
+    ]
+    assert survey.passages["site"].tolist() == ["North", "North", "South"]
+
+
+@pytest.mark.parametrize(
+    ("label", "reason"),
+    [
+        *(("Gente", "person"), ("Homo species", "person"), ("Vehicle Truck Car", "vehicle")),
+        *(("Corrupted", "false_trigger"), ("Out of Range", "false_trigger")),
+        *(("Hunter's hartebeest", None), ("Humboldt marten", None)),
+    ],
+)
+def test_labels_that_are_not_wildlife(label, reason):
+    assert exclusion_named(label) == reason
+
+
+def test_a_wildlife_insights_camera_is_no_site(saved):
+    deployments = saved(
+        "deployment_id,start_date,end_date,camera_id,camera_functioning",
+        "a,2024-04-01,2024-05-03,7,Camera Functioning",
+        "b,2024-05-03,2024-06-03,7,Camera Functioning",
+        name="deployments.csv",
+    )
+    survey = read_survey(
+        saved("deployment,species,time", f"a,fox,{LATER}"), deployments=deployments
+    )
+    assert "site" not in survey.deployments or survey.deployments["site"].isna().all()
+
+
+def test_addaxais_table_of_files_is_refused_with_the_right_one(saved):
+    path = saved(
+        "absolute_path,relative_path,data_type,n_detections,DateTime", f"a,b,img,0,{LATER}"
+    )
+    with pytest.raises(TableError, match=r"results_detections\.csv"):
+        read_survey(path)

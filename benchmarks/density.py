@@ -15,6 +15,11 @@ TRAPS = {
     "usual camera": (Trap(), SURVEYS),
     "sharp range": (Trap(range_log_sd=0), SURVEYS // 4),
     "vague range": (Trap(range_m=6, range_log_sd=0.3), SURVEYS // 4),
+    "vague range and angle": (
+        Trap(range_m=4.5, range_log_sd=0.3, sensor_deg=30, sensor_spread_deg=14),
+        SURVEYS // 4,
+    ),
+    "dull sensor": (Trap(unnoticed_m=0.5), SURVEYS // 4),
     "slow camera": (
         Trap(lag_s=0.6, burst_frames=3, frame_interval_s=1, recovery_s=5),
         SURVEYS // 4,
@@ -33,7 +38,7 @@ def densities(
         "distance sampling": distance_sampling(records, replicates=199)["fox"].whole,
     }
     if seed < SURVEYS // 4:
-        found["the first with no entry model"] = estimate(survey, cosines=0, replicates=20)[
+        found["the first by a point transect"] = estimate(survey, cosines=0, replicates=20)[
             "fox"
         ].density
         found["the second by QAIC"] = distance_sampling(records, key="auto", replicates=0)[

@@ -5,7 +5,7 @@ Nothing here is drawn from a density model, or shares code with the estimators.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import pi, radians
+from math import pi, radians, remainder
 
 import numpy as np
 
@@ -41,6 +41,10 @@ class Trap:
     range_m: float = 7.0
     range_log_sd: float = 0.15
     sensor_deg: float = 40.0
+    # Each passage's angle is anywhere within this of `sensor_deg`.
+    sensor_spread_deg: float = 0.0
+    # The mean distance that an animal walks in the sector before the sensor notices it.
+    unnoticed_m: float = 0.0
     view_deg: float = 44.0
     # Nearer ground is beneath the view.
     nearest_m: float = 0.8
@@ -92,7 +96,10 @@ def walks(
     bend = rng.uniform(-1, 1, (n, 1)) * _MAX_CURVATURE_PER_M
     places_m = _REACH_M * entry + heading * np.expm1(1j * bend * _ALONG_M) / (1j * bend)
     ranges_m = np.minimum(trap.range_m * rng.lognormal(0, trap.range_log_sd, (n, 1)), _REACH_M - 1)
-    senses = (abs(places_m) < ranges_m) & (_off_axis_rad(places_m) < radians(trap.sensor_deg / 2))
+    own = rng.spawn(1)[0]
+    angles_rad = np.radians(trap.sensor_deg + trap.sensor_spread_deg * own.uniform(-1, 1, (n, 1)))
+    senses = (abs(places_m) < ranges_m) & (_off_axis_rad(places_m) < angles_rad / 2)
+    senses &= senses.cumsum(axis=1) * _ALONG_M[1] > own.exponential(trap.unnoticed_m, (n, 1))
     starts_s = START_UNIX_S + DAY_S * rng.integers(days, size=n) + 3600 * NOCTURNAL.hours(rng, n)
     chosen = np.flatnonzero(senses.any(axis=1))
     return [Walk(starts_s[i], speeds_m_s[i], places_m[i], senses[i]) for i in chosen]
@@ -111,6 +118,7 @@ def _passage(
     start_s, offsets_s = float(times_s[seen][0]), (times_s[seen] - times_s[seen][0]).tolist()
     places_m = places_m[seen] * (1 + rng.normal(0, 0.01, seen.sum()))
     speed_m_s = float(walk.speed_m_s * rng.normal(1, 0.05)) if seen.sum() > 1 else None
+    heading_deg = 90 - float(np.angle(places_m[-1] - places_m[0], deg=True))
     positions = [
         Position(t, 0, 0, 1, 1, burst=b)
         for t, b in zip(offsets_s, burst[seen].tolist(), strict=True)
@@ -129,6 +137,7 @@ def _passage(
             speed_m_s=speed_m_s,
             first_distance_m=float(abs(places_m[0])),
             first_angle_deg=float(np.degrees(np.arctan2(places_m[0].real, places_m[0].imag))),
+            heading_deg=remainder(heading_deg, 360) if speed_m_s else None,
         ),
     )
 

@@ -42,7 +42,8 @@ def plan_from_pilot(
     `species` is by default the one with most speeds. `measured_share` is the share of encounters
     that will get a speed and a position, if not the pilot's. `settings` are those of `estimate`.
     """
-    survey = as_survey(pilot)
+    # If they are this species after all, the plan only asks for more effort than it needs.
+    survey, settings = as_survey(pilot), {"unlabelled": "ignore"} | settings
     result = estimate(survey, species=species or (), **settings)
     if not len(result):
         raise EstimateError("The pilot has no passages of animals to plan from.")

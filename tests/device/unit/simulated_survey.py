@@ -93,11 +93,11 @@ def passages_of(xy_m, start_s, sector, mode):
         trigger = BurstTrigger(PerfectTracker(pixels), pir, SITE.size_px, "", lambda *_: "", frames)
         for time_s in times_s[(times_s >= awake_s) & (times_s <= times_s[seen][-1])].tolist():
             trigger.take(CameraFrame(None, time_s, infrared=False))
-        return [(each, with_detection(each, pir, CAMERA)) for each in trigger.finish()]
+        return [with_detection(each, pir, CAMERA) for each in trigger.finish()]
 
 
 def density_ratios(speed_m_s, lines, mode="pir", sector=sharp_sector):
-    """Estimated over true density: with first positions at the pulse, and at the first frame.
+    """Estimated over true density: by default, and with a point transect for the radius.
 
     The lines are spread evenly in heading and in their offset from the camera.
     """
@@ -113,13 +113,11 @@ def density_ratios(speed_m_s, lines, mode="pir", sector=sharp_sector):
         found += passages_of(np.column_stack([places.real, places.imag]), 1e3, sector(number), mode)
     # At one animal a square kilometre, always active, a second brings this many lines.
     duration_s = lines / (2 * TRACKER_REACH_M * speed_m_s / 1e6)
-    at_first_frame, at_pulse = zip(*found, strict=True)
-    return [_density_km2(passages, duration_s) for passages in (at_pulse, at_first_frame)]
-
-
-def _density_km2(passages, duration_s):
     effort = Effort(id="a", deployment="a", clock=CLOCK, start_s=0, end_s=duration_s)
-    records = [effort, *(replace(each, id=str(number)) for number, each in enumerate(passages))]
-    always_active = {"unlabelled": Estimate.from_se(1, 0.001)}
-    survey = estimate(Survey.from_records(records), activity_levels=always_active, replicates=20)
-    return survey["unlabelled"].density.value
+    passages = (replace(each, id=str(number)) for number, each in enumerate(found))
+    survey = Survey.from_records([effort, *passages])
+    settings = {"activity_levels": {"unlabelled": Estimate.from_se(1, 0.001)}, "replicates": 20}
+    return [
+        estimate(survey, cosines=cosines, **settings)["unlabelled"].density.value
+        for cosines in (None, 0)
+    ]

@@ -254,5 +254,5 @@ def test_ten_seconds_of_track_cost_under_4_5_kb_at_the_highest_frame_rate():
 @pytest.mark.parametrize("mode", ["pir", "asleep"])
 def test_density_from_a_unit_is_near_the_truth(pins, mode):
     """benchmarks/unit_density.py has more animals, and so a closer answer."""
-    at_pulse, _ = density_ratios(1.0, 1000, mode)
-    assert at_pulse == pytest.approx(1, abs=0.1)
+    ratio, _ = density_ratios(1.0, 1000, mode)
+    assert ratio == pytest.approx(1, abs=0.1)

@@ -308,7 +308,7 @@ def test_swapped_clocks_wrong_units_and_missing_groups_are_named(tables):
     assert (in_cm.warnings, in_cm["fox"].density) == ((), None)
     assert "another unit" in in_cm["fox"].warnings[-1]
     part_named = passages[:100].assign(species=["fox", "fox", "fox", None] * 25)
-    assert "25% too low" in run(part_named, deployments, species="fox").warnings[0]
+    assert "(25%) have no species" in run(part_named, deployments, species="fox").warnings[0]
     sexed = passages[:100].assign(sex=["male", "female", None, None] * 25)
     assert "(50%) have no sex" in run(sexed, deployments, by="sex").warnings[0]
 

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +16,6 @@ from wildspeed.estimates import (
     rem_density,
     trap_rate,
 )
-from wildspeed.estimates.models.detection import entry_radius
 
 each_key = pytest.mark.parametrize("key", ["half-normal", "hazard-rate"])
 
@@ -123,8 +125,106 @@ def test_times_give_the_trap_rate_and_measured_passages_the_zone(rng):
     assert density.angle_deg.n == len(passages[::2])
 
 
-@pytest.mark.parametrize("nearest_m", [0, 1.5])
-def test_the_entry_model_passes_over_animals_from_beneath_the_view(rng, nearest_m):
-    on_arc = rng.random(50_000) < 0.7 / 2.7
-    distances_m = np.where(on_arc, 6, rng.uniform(0, 6, len(on_arc))).clip(nearest_m)
-    assert entry_radius(distances_m, np.degrees(0.7)).value == pytest.approx(6, rel=0.02)
+def walkers(rng, senses, n=40_000):
+    """Straight lines within 8 m, placed where `senses` first holds, and the zone's mean width."""
+    heading = np.exp(2j * np.pi * rng.random((n, 1)))
+    # The real part is ahead of the camera, and the imaginary part to its right.
+    places = (np.arange(-8, 8, 0.1) + 8j * rng.uniform(-1, 1, (n, 1))) * heading
+    distances_m, angles_deg = abs(places), np.angle(places, deg=True)
+    sensed = senses(distances_m, abs(angles_deg), rng.random((n, 1)), rng.random((n, 1)))
+    first = np.flatnonzero(seen := sensed.any(axis=1)), sensed.argmax(axis=1)[seen]
+    columns = {
+        "first_distance_m": distances_m[first],
+        "first_angle_deg": angles_deg[first],
+        "heading_deg": np.angle(heading[seen, 0], deg=True),
+    }
+    return pd.DataFrame(columns), 16 * seen.mean()
+
+
+def zone_of(rng, tracks, cameras=(), **settings):
+    passages, deployments = surveys.camera_survey(rng, 10)
+    passages = passages.sample(len(tracks), replace=True, ignore_index=True, random_state=0)
+    passages["time"] += pd.to_timedelta(np.arange(len(tracks)) % 600, "s")
+    survey = passages.assign(**tracks), deployments.assign(**dict(cameras))
+    return density_of(*survey, **settings)["fox"].density
+
+
+@pytest.mark.parametrize(
+    "senses",
+    [
+        lambda r, angle, *_: (r > 1.2) & (r < 6) & (angle < 20),
+        lambda r, angle, a, b: (r < 3.5 + 4 * a) & (angle < 10 + 20 * b),
+        lambda r, angle, a, _: r < (5 + 3 * a) * np.cos(np.radians(np.minimum(3 * angle, 90))),
+    ],
+    ids=["a sector with its tip beneath the view", "a sector for each animal", "a lobe"],
+)
+def test_tracks_give_the_mean_width_of_a_zone_of_any_shape(rng, senses):
+    tracks, width_m = walkers(rng, senses)
+    zone = zone_of(rng, tracks.assign(heading_deg=tracks["heading_deg"][len(tracks) // 10 :]))
+    found_m = zone.radius_m.value * (2 + np.radians(zone.angle_deg.value)) / np.pi
+    assert (zone.radius_m.model, found_m) == ("entry", pytest.approx(width_m, rel=0.05))
+
+
+def test_paths_at_each_site_widen_the_error_of_the_zone(rng):
+    tracks, _ = walkers(rng, lambda r, angle, *_: (r < 6) & (angle < 20), 3000)
+    mixed = zone_of(rng, tracks.assign(site=tracks.index % 10)).radius_m
+    paths = tracks.assign(site=pd.qcut(tracks["first_distance_m"], 10, labels=False))
+    apart = zone_of(rng, paths).radius_m
+    assert apart.value == pytest.approx(mixed.value) and apart.se > 5 * mixed.se
+
+
+def test_a_path_beside_the_axis_leaves_the_zone_to_the_first_positions(rng):
+    tracks, _ = walkers(rng, lambda r, angle, *_: (r < 6) & (angle < 20), 3000)
+    along = tracks.assign(heading_deg=tracks["heading_deg"].where(tracks.index % 5 == 0, 1))
+    assert zone_of(rng, along).radius_m.model != "entry"
+
+
+def test_compass_bearings_are_no_headings_in_the_view(rng):
+    tracks, _ = walkers(rng, lambda r, angle, *_: (r < 6) & (angle < 20), 1000)
+    bearings = tracks.assign(heading_deg=tracks["heading_deg"] % 360)
+    assert zone_of(rng, bearings).radius_m.model != "entry"
+    bare = tracks.drop(columns="heading_deg")
+    assert zone_of(rng, bare, {"heading_deg": 90}).radius_m.model != "entry"
+    assert zone_of(rng, bare, key="entry").radius_m.value == pytest.approx(6, rel=0.2)
+
+
+@pytest.fixture
+def partly_labelled(rng):
+    """Foxes and hares, with the cards of three sites in ten not yet labelled."""
+    passages, deployments = surveys.camera_survey(rng, 30)
+    species = np.where(np.arange(len(passages)) % 3, "fox", "hare")
+    whole = passages.assign(species=species)
+    return whole, whole.assign(species=whole["species"].where(whole["site"] >= 9)), deployments
+
+
+def test_many_unlabelled_encounters_stop_trap_rate_until_the_user_decides(partly_labelled):
+    whole, part, deployments = partly_labelled
+    fox = density_of(part, deployments, species="fox")["fox"]
+    assert fox.speed and fox.trap_rate is None and fox.density is None
+    assert f"{part['species'].isna().sum()} encounters" in fox.warnings[-1]
+
+    def per_day(passages, **settings):
+        return density_of(passages, deployments, species="fox", **settings)["fox"].trap_rate.value
+
+    assert per_day(part, unlabelled="share") == pytest.approx(per_day(whole), rel=0.01)
+    assert per_day(part, unlabelled="ignore") == per_day(part.dropna())
+    assert per_day(part.fillna("unknown")) == per_day(part.dropna())
+
+
+def test_unlabelled_encounters_that_count_for_nothing_stop_nothing(partly_labelled):
+    _, part, deployments = partly_labelled
+    assert density_of(part, deployments[8:])["fox"].density
+    deployments["habitat"] = np.where(deployments["site"] < 12, "wood", "heath")
+    result = density_of(part, deployments, by="habitat")
+    assert result["fox", "heath"].trap_rate and not result["fox", "wood"].trap_rate
+
+
+def test_a_result_is_freed_without_the_garbage_collector(rng):
+    result = density_of(*surveys.camera_survey(rng, 10))
+    gc.disable()
+    try:
+        survey = weakref.ref(result.survey)
+        del result
+        assert survey() is None
+    finally:
+        gc.enable()

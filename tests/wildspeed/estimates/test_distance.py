@@ -142,6 +142,13 @@ def changed(records, change):
     return [change(each) if isinstance(each, Passage) else each for each in records]
 
 
+def test_unlabelled_tracks_are_refused_or_shared_out(records):
+    part = changed(records, lambda each: replace(each, label=None) if each.id[-1] in "17" else each)
+    assert "--unlabelled" in distance_sampling(part, replicates=0).failures["fox"]
+    shared = distance_sampling(part, replicates=0, unlabelled="share", borrow=TRUE_ACTIVITY)
+    assert shared["fox"].whole.value == pytest.approx(density(records, borrow=TRUE_ACTIVITY), 0.1)
+
+
 def test_groups_and_untracked_encounters_count(records):
     plain = density(records, borrow=TRUE_ACTIVITY)
     assert density(

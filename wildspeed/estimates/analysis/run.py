@@ -1,13 +1,15 @@
 """From a survey to each species' speed, activity, day range and density."""
 
+import weakref
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from wildspeed.arrays import Ints
+from wildspeed.arrays import Floats, Ints
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.analysis.outliers import (
     FARTHEST_M,
@@ -20,6 +22,7 @@ from wildspeed.estimates.analysis.species_estimate import Loan, SpeciesEstimate
 from wildspeed.estimates.analysis.trap_rate import TrapRate, TrapRates, few_site_warnings
 from wildspeed.estimates.models.activity import Activity, estimate_activity
 from wildspeed.estimates.models.cluster_bootstrap import SiteSample, count_labels, sample_sites
+from wildspeed.estimates.models.crossings import AxisCrossings
 from wildspeed.estimates.models.detection import (
     ENTRY,
     MIN_POSITIONS,
@@ -27,8 +30,6 @@ from wildspeed.estimates.models.detection import (
     Detection,
     detection_angle,
     detection_radius,
-    entry_radius,
-    lie_on_edges,
 )
 from wildspeed.estimates.models.interval import Estimate, day_range
 from wildspeed.estimates.models.rem import Density, rem_density
@@ -97,7 +98,7 @@ class Analysis:
         self.recording = RecordingWarnings(survey)
         self.site = survey.site_labels.codes
         self.has_speed_cell = ~survey.flags(TIME_ONLY) & ("speed_m_s" in survey.passages)
-        self.trap_rates = TrapRates(survey, settings, self.effort, self.selection.trap_rate)
+        self.trap_rates = TrapRates(survey, settings, self.effort, self.selection)
         self.calibration = survey.calibration_labels.codes
         self.numbers = {name: survey.numbers(name) for name in _NUMBER_COLUMNS}
         borrowers = [name for name in settings.borrow if name != EVERY_SPECIES]
@@ -111,6 +112,13 @@ class Analysis:
         return [each for (key, _), each in self.groups.items() if key in asked or not asked]
 
     @cached_property
+    def headings_deg(self) -> Floats:
+        """Each passage's, from the camera's axis. A deployment's own would be the camera's."""
+        headings_deg = replace(self.survey, deployments=pd.DataFrame()).numbers("heading_deg")
+        is_by_compass = (headings_deg > 180).any()
+        return np.broadcast_to(np.nan, len(headings_deg)) if is_by_compass else headings_deg
+
+    @cached_property
     def suspects(self) -> pd.DataFrame:
         return suspect_deployments(self.survey, self.settings, self.selection)
 
@@ -121,7 +129,7 @@ class Analysis:
             *(*self.survey.warnings, *self.times.warnings, *suspect_warnings(self.suspects)),
             *clock_warnings(self.survey, self.selection.activity, self.misdated),
             *ungrouped_warnings(self.selection, self.settings.by, bool(self.effort.days.any())),
-            *(unlabelled_warnings(self.survey) if self.effort.days.any() else ()),
+            *unlabelled_warnings(self.survey, self.selection.every_species, self.settings),
             *recognition_notes(self.survey, self.selection.wildlife),
             *_EMPTY * (not self.groups),
         )
@@ -166,7 +174,9 @@ class Group:
     """The rows of one species, or of one group of it, and the estimates that they give."""
 
     def __init__(self, analysis: Analysis, species: str, group: str | None, rows: Ints) -> None:
-        self.analysis, self.species, self.group, self.rows = analysis, species, group, rows
+        # Weak, so that a finished analysis is freed at once: a server fits all day.
+        self.analysis: Analysis = weakref.proxy(analysis)
+        self.species, self.group, self.rows = species, group, rows
         self.settings, self.numbers = analysis.settings, analysis.numbers
         self.speed_rows = rows[analysis.selection.speed[rows]]
         self.time_rows = rows[analysis.selection.activity[rows]]
@@ -311,12 +321,16 @@ class Group:
                 f"Most first distances are over {FARTHEST_M} m, so they may be in another unit. "
                 "Name it in the header, as in first_distance_cm."
             )
+        rows = self._zone_rows
+        crossings = AxisCrossings.of(
+            distances_m,
+            self.numbers["first_angle_deg"][rows],
+            self.analysis.headings_deg[rows],
+            self.analysis.site[rows].astype(np.intp),
+        )
         is_free = (settings.key, settings.cosines, settings.truncation) == (None, None, TRUNCATION)
-        angles_deg = self.numbers["first_angle_deg"][self._zone_rows]
-        if settings.key == ENTRY or (
-            is_free and lie_on_edges(angles_deg[np.isfinite(distances_m)])
-        ):
-            return entry_radius(distances_m, self.part("angle").value)
+        if settings.key == ENTRY or (is_free and crossings.are_enough):
+            return crossings.radius(self.part("angle").value, settings.min_positions)
         return detection_radius(
             distances_m,
             settings.key,

@@ -10,6 +10,8 @@ from wildspeed.errors import EstimateError
 from wildspeed.estimates.analysis.results import SurveyEstimate
 from wildspeed.estimates.analysis.run import Analysis
 from wildspeed.estimates.models.cluster_bootstrap import MIN_REPLICATES
+from wildspeed.estimates.models.detection import ENTRY
+from wildspeed.estimates.survey.selection import is_unlabelled
 from wildspeed.estimates.survey.settings import PRESETS, Settings
 
 SENSITIVITY_COLUMNS = ("species", "choice", "density_km2", "change")
@@ -25,10 +27,7 @@ _CHOICES: dict[str, dict[str, Any]] = {
     "Only a package's stated speeds": {"fit_paths": False},
     "Half-normal detection": {"key": "half-normal", "cosines": None},
     "Hazard-rate detection": {"key": "hazard-rate", "cosines": None},
-    "Entry model of the radius": {"key": "entry", "cosines": None},
-    "No truncation": {"truncation": "0%"},
-    "Farthest 5% cut": {"truncation": "5%"},
-    "Farthest 10% cut": {"truncation": "10%"},
+    "Radius from crossings of the axis": {"key": "entry", "cosines": None},
     "Trap rate scaled by the share kept": {"scale_by_share": True},
     "Trap rate scaled by the root of the share kept": {"scale_by_share": False},
     "Clock time": {"solar_time": False},
@@ -50,6 +49,12 @@ _CHOICES: dict[str, dict[str, Any]] = {
     "Nothing borrowed": {"borrow": {}, "activity_levels": {}},
     "Every date": {"start": None, "end": None},
     "No strata": {"strata": None, "area_km2": 1.0},
+}
+# Only a detection function has a cut.
+_CUTS: dict[str, dict[str, Any]] = {
+    "No truncation": {"truncation": "0%"},
+    "Farthest 5% cut": {"truncation": "5%"},
+    "Farthest 10% cut": {"truncation": "10%"},
 }
 # Choices that can matter only to a survey with this column.
 _NEEDS = {
@@ -73,10 +78,10 @@ def sensitivity(result: SurveyEstimate) -> pd.DataFrame:
     rows = []
     for choice, settings in _alternatives(result) if densities else ():
         try:
-            groups = Analysis(result.given, settings).asked_for
+            analysis = Analysis(result.given, settings)
         except EstimateError:
             continue
-        for each in (group.estimate() for group in groups):
+        for each in (group.estimate() for group in analysis.asked_for):
             if each.density and each.name in densities:
                 value = each.density.value
                 rows.append((each.name, choice, value, value / densities[each.name] - 1))
@@ -87,6 +92,11 @@ def sensitivity(result: SurveyEstimate) -> pd.DataFrame:
 
 def _alternatives(result: SurveyEstimate) -> Iterator[tuple[str, Settings]]:
     own, choices = result.settings, dict(_CHOICES)
+    if all(each.row()["radius_key"] != ENTRY for each in result):
+        choices |= _CUTS
+    if is_unlabelled(result.survey).any():
+        choices["Unlabelled encounters shared out"] = {"unlabelled": "share"}
+        choices["Unlabelled encounters ignored"] = {"unlabelled": "ignore"}
     if suspects := result.suspect_deployments["deployment"].tolist():
         choices["Suspect calibrations dropped"] = {
             "drop_calibrations": [*own.drop_calibrations, *suspects]

@@ -13,12 +13,18 @@ from wildspeed.estimates.models.interval import Estimate
 from wildspeed.estimates.models.rem import stratified_mean, trap_rate
 from wildspeed.estimates.survey.effort import SurveyEffort
 from wildspeed.estimates.survey.labels import species_key, tidy_labels
-from wildspeed.estimates.survey.selection import is_current, unrepresentative
+from wildspeed.estimates.survey.selection import (
+    Selection,
+    is_current,
+    is_unlabelled,
+    unrepresentative,
+)
 from wildspeed.estimates.survey.settings import Settings
 from wildspeed.estimates.survey.strata import Strata
 from wildspeed.estimates.survey.tables import TIME_ONLY, TIME_REPLACED, Survey
 
 _MAX_SHARE_WITHOUT_SITE = 0.05
+_MAX_SHARE_UNLABELLED = 0.1
 # Every camera could have seen each of their groups. That is not so of a habitat or a season.
 _OF_THE_ANIMAL = ("sex", "life_stage", "age", "age_class", "individual", "behavior", "behaviour")
 
@@ -54,10 +60,11 @@ class TrapRate(Estimate):
 
 class TrapRates:
     def __init__(
-        self, survey: Survey, settings: Settings, effort: SurveyEffort, counts: Bools
+        self, survey: Survey, settings: Settings, effort: SurveyEffort, selection: Selection
     ) -> None:
-        """`counts` marks the rows that count for trap rate."""
-        self._survey, self._settings, self._effort, self._counts = survey, settings, effort, counts
+        self._survey, self._settings, self._effort = survey, settings, effort
+        self._counts, self._every_species = selection.trap_rate, selection.every_species
+        self._is_unlabelled = is_unlabelled(survey)
         self._by = survey.column_named(settings.by) if settings.by else None
         self._is_replaced = survey.flags(TIME_REPLACED)
         self.group_sizes = np.broadcast_to(1.0, len(survey))
@@ -92,9 +99,29 @@ class TrapRates:
             raise EstimateError("No encounter falls within the recorded effort.")
         return counted, chosen
 
+    def unlabelled(self, counted: Ints, chosen: Bools) -> Floats:
+        """For each deployment, the individuals that its unlabelled encounters add to `counted`.
+
+        They may be wind, other species or this one, and the data cannot say which. So where there
+        are many, the settings must.
+        """
+        rule, none = self._settings.unlabelled, np.zeros(len(chosen))
+        if rule == "ignore" or self._is_unlabelled[counted[0]]:
+            return none
+        each, labelled = (counts * chosen for counts in self._unlabelled_and_labelled)
+        if rule == "share":
+            return np.asarray(each * self.group_sizes[counted].sum() / labelled.sum())
+        if (share := each.sum() / (each + labelled).sum()) > _MAX_SHARE_UNLABELLED:
+            raise EstimateError(
+                f"{each.sum():,} encounters ({share:.0%}) have no species. Label them. Or, if they "
+                "are animals in the same mix as the rest, give --unlabelled share; if none is of "
+                "this species, --unlabelled ignore."
+            )
+        return none
+
     def of(self, group: str | None, rows: Ints, warnings: list[str]) -> TrapRate:
         effort, (counted, chosen) = self._effort, self.counted(group, rows, warnings)
-        individuals = np.bincount(
+        individuals = self.unlabelled(counted, chosen) + np.bincount(
             effort.deployment[counted], self.group_sizes[counted], len(chosen)
         )
         strata = []
@@ -121,6 +148,15 @@ class TrapRates:
         # A group of places covers an unknown part of a survey's one area.
         unknown = by_place and strata.names == [""]
         return [(i, strata.names[i], np.nan if unknown else strata.areas_km2[i]) for i in numbers]
+
+    @cached_property
+    def _unlabelled_and_labelled(self) -> list[Ints]:
+        """Each deployment's encounters of the two kinds."""
+        effort, kinds = self._effort, (self._is_unlabelled, ~self._is_unlabelled)
+        return [
+            np.bincount(effort.deployment[self._every_species & kind], minlength=len(effort.days))
+            for kind in kinds
+        ]
 
     @cached_property
     def _representative(self) -> Bools:

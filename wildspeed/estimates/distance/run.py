@@ -31,7 +31,7 @@ _OWN = tuple(each.name for each in fields(DistanceSettings))
 # What only tracks can use.
 _NOT_OF_FLATFILES = (
     *("deployments", "pool", "by", "start", "end", "strata", "area_km2", "drop_calibrations"),
-    *("exclude_trails", "snapshot_s", "recovery_s"),
+    *("exclude_trails", "unlabelled", "snapshot_s", "recovery_s"),
 )
 
 

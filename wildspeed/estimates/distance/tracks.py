@@ -78,6 +78,7 @@ class TrackedSurvey:
         analysis, effort, warnings = self._analysis, self._analysis.effort, list[str]()
         rates = analysis.trap_rates
         counted, chosen = rates.counted(group.group, group.rows, warnings)
+        unlabelled = rates.unlabelled(counted, chosen)
         if not len(rows := counted[self._has_track[counted]]):
             raise EstimateError("None of its encounters has positions on the ground.")
         tracks = [track for row in rows if (track := self._tracks[row])]
@@ -118,7 +119,7 @@ class TrackedSurvey:
             if self._settings.angle_deg
             else taken.angle_deg[in_view] <= angle_deg / 4,
             tracked=individuals(counted[is_known]),
-            untracked=individuals(counted[~is_known]),
+            untracked=individuals(counted[~is_known]) + np.bincount(inverse, unlabelled[chosen]),
             activity=group.part("activity"),
             warnings=tuple(warnings),
         )

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from math import radians, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,14 +21,9 @@ from wildspeed.estimates.models.interval import Estimate
 MIN_POSITIONS = 20
 TRUNCATION = "5%"
 MAX_ANGLE_DEG = 90
-# The model of `entry_radius`.
+# The model of `AxisCrossings.radius`.
 ENTRY = "entry"
 
-# The entry model uses this share of the first distances: those next beyond the nearest, which are
-# crowded by animals that came from beneath the view.
-_ENTRY_SHARE = 0.3
-_NEAREST_SHARES, _CROWDED_RATIO = (0.1, 0.3), 1.35
-_MIN_ENTRIES = 50
 _CUT = re.compile(r"\s*(\d{1,6}(?:\.\d*)?|\.\d+)\s*(%|m|)\s*")
 
 
@@ -71,6 +65,13 @@ class Detection(Estimate):
     function: DetectionFunction | None
 
 
+def require_positions(n: int, fewest: int, column: str) -> None:
+    if n < fewest:
+        raise EstimateError(
+            f"Too few values of {column} ({n}): a detection zone needs at least {fewest}."
+        )
+
+
 def _fit(
     values: Floats, cut: Cut, power: int, key: str | None, cosines: int | None, fewest: int
 ) -> Detection:
@@ -79,11 +80,8 @@ def _fit(
     models = [DetectionModel(each, terms, min_shape=2) for each in keys]
     truncation = cut.far_m(values) if len(values) else 0.0
     kept = values[values <= truncation]
-    if (n := len(values if cut.is_share else kept)) < fewest:
-        raise EstimateError(
-            f"Too few values of {'first_distance_m' if power == POINT else 'first_angle_deg'} "
-            f"({n}): a detection zone needs at least {fewest}."
-        )
+    column = "first_distance_m" if power == POINT else "first_angle_deg"
+    require_positions(len(values if cut.is_share else kept), fewest, column)
     if np.ptp(kept) == 0:
         raise EstimateError("The first positions are all the same, so they show no detection zone.")
     sample = DistanceSample.exact(kept, 0, truncation, power)
@@ -134,43 +132,3 @@ def detection_angle(
     """
     angles = np.abs(np.asarray(angles_deg, dtype=float))
     return _fit(angles[angles <= MAX_ANGLE_DEG], Cut(0, True), LINE, model, cosines, min_positions)
-
-
-def lie_on_edges(angles_deg: Floats) -> bool:
-    """Whether first angles crowd the view's sides, which no falling detection function allows."""
-    angles = np.abs(angles_deg[np.abs(angles_deg) <= MAX_ANGLE_DEG])
-    if len(angles) < _MIN_ENTRIES:
-        return False
-    outer_share = np.mean(angles > np.quantile(angles, 0.95) / 2)
-    # Even angles give 0.525. This is three standard errors more, and a tenth at least.
-    return bool(outer_share > 0.525 + max(0.1, 1.5 / sqrt(len(angles))))
-
-
-def entry_radius(distances_m: ArrayLike, angle_deg: float) -> Detection:
-    """The effective radius in metres, where animals are pictured as they enter the zone.
-
-    Walkers cross a sector's two sides evenly along them, so the near first distances have a density
-    of 2 / (r · (2 + θ)) per metre. A point transect expects it to rise with distance instead.
-    """
-    distances = np.asarray(distances_m, dtype=float)
-    known = distances[np.isfinite(distances) & (distances >= 0)]
-    if (n := len(known)) < _MIN_ENTRIES:
-        raise EstimateError(
-            f"Too few values of first_distance_m ({n}): the entry model needs {_MIN_ENTRIES}."
-        )
-    crowded = np.mean(known < _CROWDED_RATIO * np.quantile(known, 0.02))
-    nearest, share = np.clip(crowded, *_NEAREST_SHARES), _ENTRY_SHARE
-    near_m, far_m = np.quantile(known, [nearest, nearest + share])
-    if far_m == near_m:
-        raise EstimateError("The near first distances are all the same, so they show no zone.")
-    value = 2 * (far_m - near_m) / share / (2 + radians(angle_deg))
-    estimate = Estimate.from_se(value, value * sqrt((1 - share) / (share * n)))
-    return Detection(
-        **vars(estimate),
-        model=ENTRY,
-        aic={},
-        n=n,
-        truncation=known.max(),
-        kept_share=1,
-        function=None,
-    )

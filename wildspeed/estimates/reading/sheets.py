@@ -25,7 +25,7 @@ _LABELS = (
 _NUMBERS = (
     *("count", "weight", "first_distance_m", "first_angle_deg", "scale_relative_se"),
     *("frame_rate_hz", "latitude_deg", "longitude_deg", "mass_kg", "turns", "total_turn_deg"),
-    *("speed_se_m_s", "recognition_wrong", "recognition_checked"),
+    *("heading_deg", "speed_se_m_s", "recognition_wrong", "recognition_checked"),
 )
 _FLAGS = ("time_trusted", "time_zone_stated", "likely_reaction", "baited", "on_trail")
 _SPEEDS = ("speed_m_s", "speed_unit", "distance_m", "duration_s")

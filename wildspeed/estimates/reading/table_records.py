@@ -37,7 +37,7 @@ _RANGES = {
     **dict.fromkeys(("speed_m_s", "distance_m", "duration_s", "first_distance_m"), (0, 1e9)),
     "speed_se_m_s": (0, 1e9),
     **dict.fromkeys(("scale_relative_se", "frame_rate_hz", "turns", "total_turn_deg"), (0, 1e9)),
-    "first_angle_deg": (-360, 360),
+    **dict.fromkeys(("first_angle_deg", "heading_deg"), (-360, 360)),
 }
 _PLACE_RANGES = {"latitude_deg": (-90, 90), "longitude_deg": (-180, 180)}
 _COVARIATES = {

@@ -124,7 +124,8 @@ def _density_sentences(result: SurveyEstimate) -> Iterator[str]:
     yield "Density comes from the random encounter model (Rowcliffe et al. 2008)."
     zones = [zone for each in densities for zone in (each.radius_m, each.angle_deg)]
     fitted = {zone.model for zone in zones if isinstance(zone, Detection)}
-    if models := sorted(fitted - {ENTRY}):
+    by_function = any(each.row()["radius_key"] not in (None, ENTRY) for each in result)
+    if (models := sorted(fitted - {ENTRY})) and (by_function or ENTRY not in fitted):
         cut = Cut.parse(settings.truncation)
         beyond = (
             f"the farthest {100 * cut.value:g}%"
@@ -140,9 +141,11 @@ def _density_sentences(result: SurveyEstimate) -> Iterator[str]:
         )
     if entering := [each.name for each in result if each.row()["radius_key"] == ENTRY]:
         yield (
-            f"First positions of {', '.join(entering)} lay on the edges of the zone, so the radius "
-            "comes instead from the density of near first distances, which is 2 / (r (2 + θ)) "
-            "for animals that walk into a sector."
+            f"For {', '.join(entering)}, the zone's mean profile width, r (2 + θ) / π, comes from "
+            "the tracks. By Cauchy's formula it is 2 L / (π s), where s is the share of passages "
+            "whose lines crossed a stretch of the camera's axis of length L. That stretch began at "
+            "the 10th percentile of the n first distances, and held a share n^(−1/5) of them, or "
+            "30% if that was more."
         )
     if len(result.strata()):
         yield "Trap rate is the mean of the strata's, weighted by their areas."
@@ -154,6 +157,8 @@ def _choice_sentences(result: SurveyEstimate) -> Iterator[str]:
         yield f"Only {settings.start or 'the first day'} to {settings.end or 'the last'} counted."
     for name, members in settings.pool.items():
         yield f"{' and '.join(members)} were pooled as {name}."
+    if settings.unlabelled == "share":
+        yield "Encounters with no species were shared among the species in proportion to the rest."
     if settings.drop_calibrations:
         yield (
             f"Speeds and positions from {', '.join(settings.drop_calibrations)} were left out, "

@@ -41,8 +41,8 @@ def _on_one_clock(survey: Survey) -> Survey:
     if "utc_offset_s" not in passages or "local_s" not in passages:
         return survey
     offset_s = survey.numbers("utc_offset_s")
-    if "time_zone_stated" in passages:
-        offset_s = np.where(survey.flags("time_zone_stated", default=True), offset_s, np.nan)
+    if not (is_stated := survey.flags("time_zone_stated", default=True)).all():
+        offset_s = np.where(is_stated, offset_s, np.nan)
         passages = passages.assign(utc_offset_s=offset_s)
     lowest_s, highest_s = (each.reduce(offset_s, initial=np.nan) for each in (np.fmin, np.fmax))
     usual_s, warnings = lowest_s, survey.warnings

@@ -9,10 +9,10 @@ import pandas as pd
 from wildspeed.arrays import Bools, Ints
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.survey.effort import SurveyEffort, is_dated
-from wildspeed.estimates.survey.labels import labels_in, spellings
+from wildspeed.estimates.survey.labels import labels_in, species_key, spellings
 from wildspeed.estimates.survey.settings import Settings
 from wildspeed.estimates.survey.tables import TIME_ONLY, TIME_REPLACED, Survey
-from wildspeed.records import UNRELIABLE_GRADES, Exclusion
+from wildspeed.records import UNLABELLED, UNRELIABLE_GRADES, Exclusion
 from wildspeed.records.counting import MEASURED, NOT_ENCOUNTERS, exclusion_named
 from wildspeed.records.ground import UNPLACED_STATUSES
 
@@ -27,6 +27,8 @@ class Selection:
     too_slow: Bools
     activity: Bools
     trap_rate: Bools
+    # Those that would count for trap rate if every species and group were asked for.
+    every_species: Bools
     # Rows whose positions, if they have any, count for a detection function.
     zone: Bools
     left_out: pd.DataFrame
@@ -66,20 +68,16 @@ def select(survey: Survey, settings: Settings, effort: SurveyEffort) -> Selectio
     wildlife.drop_by_label(labels_in(status, NOT_ENCOUNTERS), status.codes, statuses)
     reasons = [str(exclusion_named(name) or "") for name in species.categories]
     wildlife.drop_by_label(np.array(reasons, dtype=bool)[species.codes], species.codes, reasons)
+    animals = wildlife.kept.copy()
     if settings.species:
         needed = spellings([*settings.species, *settings.lenders], species.categories)
         wildlife.drop(~labels_in(species, needed), "not asked for")
     if settings.by:
         wildlife.drop(survey.labels(survey.column_named(settings.by)).isna(), f"no {settings.by}")
     local_s, trusted = survey.numbers("local_s"), survey.flags("time_trusted", default=True)
-    if settings.start or settings.end:
-        dated = is_dated(local_s)
-        if len(survey) and not dated.any():
-            raise EstimateError("A range of dates needs dated passages, and these have no dates.")
-        start_s, end_s = settings.period_s
-        wildlife.drop(dated & ((local_s < start_s) | (local_s >= end_s)), "outside the dates")
-        # A table of measurements need have no dates where a table of times gives them.
-        wildlife.drop(~dated & ~survey.flags(TIME_REPLACED), "no date")
+    for reason, rows in _outside_dates(survey, settings):
+        wildlife.drop(rows, reason)
+        animals &= ~rows
 
     measured = wildlife.kept & ~survey.flags(TIME_ONLY) & ("speed_m_s" in survey.passages)
     speed = _RowFilter("speed", measured, species)
@@ -102,7 +100,8 @@ def select(survey: Survey, settings: Settings, effort: SurveyEffort) -> Selectio
         repeats = _follows_another(survey, activity.kept & is_dated(local_s), 60 * minutes)
         activity.drop(repeats, f"within {minutes:g} min of the last")
 
-    trap_rate = _RowFilter("trap rate", encounters & bool(effort.days.any()), species)
+    watched = animals & ~survey.flags(TIME_REPLACED) & bool(effort.days.any())
+    trap_rate = _RowFilter("trap rate", watched, species, counted=encounters)
     if effort.days.any():
         trap_rate.drop(effort.days[effort.deployment] == 0, "no effort recorded")
         if settings.check_times:
@@ -131,6 +130,7 @@ def select(survey: Survey, settings: Settings, effort: SurveyEffort) -> Selectio
         speed.kept,
         too_slow,
         activity.kept,
+        trap_rate.kept & encounters,
         trap_rate.kept,
         zone.kept,
         left_out.reset_index(),
@@ -144,6 +144,25 @@ def is_current(survey: Survey) -> Bools:
 
 def is_roughly_calibrated(survey: Survey) -> Bools:
     return survey.is_in("calibration_grade", UNRELIABLE_GRADES)
+
+
+def is_unlabelled(survey: Survey) -> Bools:
+    """Whether nobody has said what each row shows. A label of `unknown` says that none can."""
+    species = survey.passages["species"].array
+    return labels_in(species, [n for n in species.categories if species_key(n) == UNLABELLED])
+
+
+def _outside_dates(survey: Survey, settings: Settings) -> Iterator[tuple[str, Bools]]:
+    """The rows that a range of dates leaves out, by reason."""
+    if not (settings.start or settings.end):
+        return
+    dated = is_dated(local_s := survey.numbers("local_s"))
+    if len(survey) and not dated.any():
+        raise EstimateError("A range of dates needs dated passages, and these have no dates.")
+    start_s, end_s = settings.period_s
+    yield "outside the dates", dated & ((local_s < start_s) | (local_s >= end_s))
+    # A table of measurements need have no dates where a table of times gives them.
+    yield "no date", ~dated & ~survey.flags(TIME_REPLACED)
 
 
 def _miscalibrated(survey: Survey, settings: Settings) -> Iterator[tuple[str, Bools]]:

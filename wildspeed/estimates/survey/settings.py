@@ -30,6 +30,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "weight_by_effort": False,
         "keep_baited": True,
         "check_times": False,
+        "unlabelled": "ignore",
         "fit_paths": False,
         "scale_by_share": True,
         "min_positions": 5,
@@ -59,6 +60,9 @@ class Settings:
     drop_calibrations: Sequence[str] = ()
     # Leave untrusted times out of activity, and encounters outside the effort out of trap rate.
     check_times: bool = True
+    # "share" divides encounters with no species among the species, and "ignore" counts them for
+    # none. None ignores a few, and gives no trap rate where there are many.
+    unlabelled: str | None = None
 
     # Or "harmonic", for the harmonic mean.
     distribution: str = "lognormal"
@@ -84,8 +88,8 @@ class Settings:
     activity_by_individual: bool = False
     weight_by_effort: bool = True
 
-    # Of the detection functions. None is "entry" where first positions lie on the edges of the
-    # view, and else AIC's choice of half-normal and hazard-rate.
+    # Of the detection functions. None is "entry" where enough tracks cross the camera's axis,
+    # and else AIC's choice of half-normal and hazard-rate.
     key: str | None = None
     cosines: int | None = None
     # Of the radius: metres, or a share to leave out.
@@ -147,6 +151,7 @@ class Settings:
                 0.001 <= self.target_cv < 1
             ),
             "The bandwidth adjustment must be from 0.01 to 100.": 0.01 <= self.adjustment <= 100,
+            "unlabelled must be share or ignore.": self.unlabelled in (None, "share", "ignore"),
             "The seed must be 0 or more.": self.seed >= 0,
             "An activity level is a share of the day, so it cannot be over 1.": all(
                 level.value <= 1 for level in levels if isinstance(level, Estimate)

@@ -197,6 +197,8 @@ class Survey:
     def flags(self, name: str, default: bool = False) -> Bools:
         if name not in self.passages and name not in self.deployments:
             return np.full(len(self), default)
+        if name in self.passages and self.passages[name].dtype == bool:
+            return np.asarray(self.passages[name])
         return np.asarray(self.numbers(name) != 0 if default else self.numbers(name) > 0)
 
     def labels(self, name: str) -> pd.Categorical:

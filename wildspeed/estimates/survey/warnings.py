@@ -13,9 +13,8 @@ from wildspeed.estimates.models.speed_distributions import proper_name
 from wildspeed.estimates.survey.labels import labels_in, species_key
 from wildspeed.estimates.survey.selection import Selection, is_roughly_calibrated
 from wildspeed.estimates.survey.settings import Settings
-from wildspeed.estimates.survey.tables import TIME_REPLACED, Survey
+from wildspeed.estimates.survey.tables import Survey
 from wildspeed.records import RECOGNISED, UNLABELLED
-from wildspeed.records.counting import NOT_ENCOUNTERS
 
 # The smallest sample that Rowcliffe et al. (2016) were willing to use.
 FEW_SPEEDS = 26
@@ -149,19 +148,16 @@ def ungrouped_warnings(selection: Selection, by: str | None, has_effort: bool) -
         )
 
 
-def unlabelled_warnings(survey: Survey) -> Iterator[str]:
-    """For a survey with effort, in which only some encounters have a species."""
+def unlabelled_warnings(survey: Survey, encounters: Bools, settings: Settings) -> Iterator[str]:
+    """Of the `encounters` of trap rate, those that count for no species."""
     species = survey.passages["species"].array
-    nameless = [name for name in species.categories if species_key(name) in (UNLABELLED, "unknown")]
+    kinds = ("unknown",) if settings.unlabelled == "share" else ("unknown", UNLABELLED)
+    nameless = [name for name in species.categories if species_key(name) in kinds]
     if not nameless:
         return
-    encounters = ~survey.is_in("status", NOT_ENCOUNTERS) & ~survey.flags(TIME_REPLACED)
     n, total = np.count_nonzero(encounters & labels_in(species, nameless)), encounters.sum()
     if _NOTABLE_UNLABELLED * total < n < total:
-        yield (
-            f"{n:,} encounters ({n / total:.0%}) have no species. If they are a mix like the rest, "
-            f"every species' trap rate and density is {n / total:.0%} too low. Label them."
-        )
+        yield f"{n:,} encounters ({n / total:.0%}) have no species, and count for none."
 
 
 def recognition_notes(survey: Survey, wildlife: Bools) -> Iterator[str]:

@@ -24,9 +24,8 @@ from wildspeed.tables.columns import (
     no_column,
     read_columns,
 )
-from wildspeed.tables.headers import name_key, normal_name
+from wildspeed.tables.headers import normal_name
 from wildspeed.tables.labels import LABEL_PARTS
-from wildspeed.tables.numbers import is_word
 from wildspeed.tables.times import day_comes_first
 from wildspeed.tables.vocabulary import (
     HEADERS,
@@ -34,7 +33,6 @@ from wildspeed.tables.vocabulary import (
     UNITS,
     means_yes,
     number_with_unit,
-    stated_unit,
 )
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -66,8 +64,6 @@ class Cells:
     # Of a DataFrame, this has only the headers.
     columns: Columns
     frame: pd.DataFrame | None = None
-    # The cells under the header, by our names, where that row states units.
-    units: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
@@ -82,10 +78,7 @@ class Cells:
             wanted = {name: (HEADERS | LABEL_HEADERS)[name] for name in wanted}
         if isinstance(source, pd.DataFrame):
             return cls._of_frame(source, wanted, named)
-        columns = read_columns(source, wanted, named)
-        if units := _row_of_units(columns):
-            columns = replace(columns, table=columns.table.take(range(1, len(columns))))
-        return cls(columns, units=units)
+        return cls(read_columns(source, wanted, named))
 
     @classmethod
     def _of_frame(cls, source: pd.DataFrame, wanted: Spellings, named: Named) -> "Cells":
@@ -152,9 +145,7 @@ class Cells:
         )
 
     def stated_unit(self, name: str) -> float | None:
-        """The factor for the unit that a column's header, or the cell under it, states."""
-        text = self.units.get(name) or self.columns.table.header(self.columns.found.get(name, ""))
-        return stated_unit(text, UNITS.get(name, {}))
+        return self.columns.stated_unit(name)
 
     def flags(self, name: str) -> Floats:
         """1 for yes, 0 for no, and NaN where blank."""
@@ -205,7 +196,7 @@ class Cells:
         }
 
     def _covariate(self, header: str) -> Floats | pd.Categorical:
-        own = replace(self, columns=replace(self.columns, found={}), units={})
+        own = replace(self, columns=replace(self.columns, found={}))
         if own._typed(header, "fiu") is not None:
             return own.numbers(header)
         if self.frame is None and own.columns.table.has_words(header):
@@ -262,30 +253,6 @@ def _as_text(column: pd.Series) -> list[str]:
     if column.dtype.kind == "m":
         column = (pd.Timestamp(0) + column).dt.strftime("%H:%M:%S.%f")
     return list(column.astype("string").fillna("").tolist())
-
-
-def _row_of_units(columns: Columns) -> dict[str, str]:
-    """The units that the first row states, if that is what it holds. Each must fit its column."""
-    table = columns.table
-    first = {
-        name: "".join(cells[:1]) for name, cells in zip(table.columns, table.cells, strict=True)
-    }
-    quantities = {name: first[header] for name, header in columns.found.items() if name in UNITS}
-    # A cell such as `36 cm/s` is data.
-    words = ((name, cell) for name, cell in quantities.items() if name_key(cell)[:1].isalpha())
-    stated = {name: cell for name, cell in words if is_word(cell)}
-    has_only_words = len(stated) == sum(bool(cell.strip()) for cell in first.values())
-    if not (has_only_words or any(name_key(stated[name]) in UNITS[name] for name in stated)):
-        return {}
-    for name, cell in stated.items():
-        header, factor = table.header(columns.found[name]), stated_unit(cell, UNITS[name])
-        if factor is None or stated_unit(header, UNITS[name]) not in (None, factor):
-            raise TableError(
-                f"{table.place(0)} gives {cell[:40]!r} as the unit of {header}, which "
-                f"{'wildspeed does not know for it' if factor is None else 'states another'}. "
-                "Correct the unit, or delete that row."
-            )
-    return stated
 
 
 def _typed_times(column: pd.Series, zone: tzinfo | None) -> LocalTimes:

@@ -46,8 +46,8 @@ def read_survey(
     such as 01/02/2024. `angle_unit` is for a package whose angles could be degrees or radians.
     """
     zone, named = parse_zone(timezone) if timezone else None, NamedColumns(columns)
-    is_alone = (
-        isinstance(source, str | PathLike | pd.DataFrame) and times is None and deployments is None
+    is_alone = isinstance(source, str | PathLike | pd.DataFrame) and all(
+        other is None for other in (times, deployments, traits)
     )
 
     def read(one: Source | Survey) -> Survey:
@@ -69,7 +69,7 @@ def read_survey(
         survey = survey.with_deployments(described, effort)
         survey = replace(survey, warnings=(*survey.warnings, *warnings))
     if traits is not None:
-        survey = survey.with_traits(read_species_table(traits))
+        survey = survey.with_traits(read_species_table(traits, named=named))
     if not is_alone:
         named.check()
     return survey

@@ -4,18 +4,18 @@ import pandas as pd
 
 from wildspeed.errors import EstimateError, TableError
 from wildspeed.estimates.models.interval import Estimate
-from wildspeed.estimates.reading.cells import Cells, Source
+from wildspeed.estimates.reading.cells import Cells, Named, Source
 from wildspeed.estimates.reading.sheets import DERIVED_NAMES
 from wildspeed.tables.labels import with_plain_labels
 from wildspeed.tables.vocabulary import HEADERS
 
 
 def read_species_table(
-    source: Source, *required: str, optional: tuple[str, ...] = ()
+    source: Source, *required: str, optional: tuple[str, ...] = (), named: Named = None
 ) -> pd.DataFrame:
     """`species`, any `mass_kg` and `diet`, the named columns of numbers, and unknown columns."""
     numbers = ("mass_kg", *required, *optional)
-    cells = Cells.read(source, ("species", "genus", "common_name", "diet", *numbers))
+    cells = Cells.read(source, ("species", "genus", "common_name", "diet", *numbers), named)
     if cells.frame is None:
         cells.columns = with_plain_labels(cells.columns, split_rows=False)
     cells.require("species", *required)

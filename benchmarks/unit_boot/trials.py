@@ -50,6 +50,9 @@ class Unit(Machine):
         self.wait_until(f"systemctl is-active --quiet {SERVICE}")
         self.run("sleep 5")
 
+    def await_warm_sensor(self) -> None:
+        self.wait_until(f"(( {UPTIME_S} > {WARM_S} ))")
+
     def service(self, name: str) -> str:
         return self.run(f"systemctl show --value --property {name} {SERVICE}")
 
@@ -109,7 +112,7 @@ def install_and_reboot(unit: Unit) -> Iterator[Figure]:
     unit.send("reboot")
     unit.await_shell()
     unit.await_service()
-    unit.wait_until(f"(( {UPTIME_S} > {WARM_S} ))")
+    unit.await_warm_sensor()
     unit.save_fox()
     yield unit.audit("Installed and rebooted", 1)
     (fox,) = unit.passages()
@@ -168,6 +171,7 @@ def cut_the_power_and_step_the_clock(unit: Unit) -> Iterator[Figure]:
 
 def check_from_a_private_home(unit: Unit) -> Iterator[Figure]:
     unit.run(f"systemctl stop {SERVICE}")
+    unit.await_warm_sensor()
     command = "sudo -u wildspeed wildspeed check --wait 5 --photo /tmp/view.jpg"
     report = unit.run(f"(cd /home/pi && {command} | cat)")
     statuses = dict(re.findall(r"(?m)^(\w+) +(ok|warning|failed) ", report))

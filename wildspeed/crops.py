@@ -11,6 +11,8 @@ from wildspeed.records import PixelTrack, Sighting
 # Left, top, width and height, as fractions of the frame.
 Box = tuple[float, float, float, float]
 WHOLE_FRAME: Box = (0, 0, 1, 1)
+# Rows and columns of a frame.
+Window = tuple[slice, slice]
 
 # Stretching less contrast than this would show only noise.
 _LEAST_RANGE = 16
@@ -39,15 +41,12 @@ def clearest_first(track: PixelTrack, among: Iterable[int]) -> list[int]:
     return sorted((index for index in among if track.positions[index].box), key=merit, reverse=True)
 
 
-def square_crop(grey: Image, box: Box, side_px: int, margin: float, least_share: float) -> Floats:
-    """A square around a box, with its grey levels stretched to run from 0 to 1.
-
-    The square is moved, and if need be squeezed, to lie within the frame.
+def square_around(grey: Image, box: Box, margin: float, least_share: float) -> Window:
+    """A square around a box, which is moved, and if need be squeezed, to lie within the frame.
 
     Args:
         grey: The frame, at any size.
         box: Where the animal is.
-        side_px: The side of the result.
         margin: The square's side over the box's longer side.
         least_share: The square's least side, as a share of the frame's height.
     """
@@ -56,9 +55,13 @@ def square_crop(grey: Image, box: Box, side_px: int, margin: float, least_share:
     wanted_px = max(margin * box_px.max(), least_share * size_px[1], _LEAST_SIDE_PX)
     width, height = window_px = np.minimum(round(wanted_px), size_px)
     left, top = (corner_px + (box_px - window_px) / 2).clip(0, size_px - window_px).astype(int)
-    window = grey[top : top + height, left : left + width].astype(np.float32)
-    method = cv2.INTER_AREA if height > side_px else cv2.INTER_CUBIC
-    crop = cv2.resize(window, (side_px, side_px), interpolation=method)
+    return slice(top, top + height), slice(left, left + width)
+
+
+def normalised(picture: Image, side_px: int) -> Floats:
+    """A picture resized to a square, with its grey levels stretched to run from 0 to 1."""
+    method = cv2.INTER_AREA if len(picture) > side_px else cv2.INTER_CUBIC
+    crop = cv2.resize(picture.astype(np.float32), (side_px, side_px), interpolation=method)
     levels = np.sort(crop[::2, ::2], axis=None)
     low, high = levels[len(levels) // 100], levels[-1 - len(levels) // 200]
     return np.asarray(((crop - low) / max(high - low, _LEAST_RANGE)).clip(0, 1))

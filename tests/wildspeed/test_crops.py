@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wildspeed.crops import square_crop
+from wildspeed.crops import normalised, square_around
 
 sides, corners = st.integers(1, 90), st.floats(-2, 2)
 
@@ -10,7 +10,7 @@ sides, corners = st.integers(1, 90), st.floats(-2, 2)
 @given(sides, sides, st.tuples(corners, corners, st.floats(0, 3), st.floats(0, 3)))
 def test_any_box_in_any_frame_gives_a_square_of_grey_levels(height, width, box):
     grey = np.random.default_rng(0).integers(256, size=(height, width), dtype=np.uint8)
-    crop = square_crop(grey, box, 16, 1.5, 0.1)
+    crop = normalised(grey[square_around(grey, box, 1.5, 0.1)], 16)
     assert crop.shape == (16, 16)
     assert ((crop >= 0) & (crop <= 1)).all()
 
@@ -20,4 +20,5 @@ def test_a_dim_animal_is_centred_and_stretched():
     grey[150:170, 100:140] = 40
     expected = np.zeros((80, 80))
     expected[30:50, 20:60] = 1
-    assert np.allclose(square_crop(grey, (0.25, 0.5, 0.1, 1 / 15), 80, 2, 0), expected)
+    window = square_around(grey, (0.25, 0.5, 0.1, 1 / 15), 2, 0)
+    assert np.allclose(normalised(grey[window], 80), expected)

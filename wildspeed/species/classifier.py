@@ -11,9 +11,10 @@ from wildspeed.species.space import ROWS_AT_ONCE, Points, spread, vectors_of
 # From one passage's start to the next.
 _INDEPENDENCE_GAP_S = 300.0
 
-_RIDGE = 0.2
+_RIDGE = 0.3
+_NOVELTY_WEIGHT = 1.5
 # Any picture of an animal gets about this much from some species.
-_LEAST_OUTPUT = 0.32
+_LEAST_OUTPUT = 0.28
 # More of one species add time, and outweigh the rare ones.
 _MOST_EXAMPLES, _MOST_WEIGHT = 1000, 100
 
@@ -95,6 +96,6 @@ class Classifier:
         for each in np.unique(classes):
             examples = self._vectors[self._classes == each]
             likeness[classes == each] = (vectors[classes == each] @ examples.T).max(1, initial=0)
-        novelty = points["crowding"] - likeness
+        novelty = _NOVELTY_WEIGHT * np.maximum(points["crowding"] - likeness, 0)
         best = outputs.max(axis=1)
         return classes, np.where(best > _LEAST_OUTPUT, best - novelty, 0)

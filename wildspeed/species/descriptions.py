@@ -6,19 +6,18 @@ import cv2
 import numpy as np
 
 from wildspeed.arrays import Floats, Image
-from wildspeed.crops import Box, boxes, clearest_first, square_crop
+from wildspeed.crops import Box, boxes, clearest_first, normalised, square_around
 from wildspeed.records import PixelTrack
-from wildspeed.species.model import DIMENSIONS, SIDE_PX, ImageModel
+from wildspeed.species.model import DIMENSIONS, GRID, SIDE_PX, ImageModel
 
 # Stored descriptions are made again when this changes.
-VERSION = "dinov2-small-1"
+VERSION = "dinov2-small-2"
 STORED_TYPE = np.dtype("<f2")
 SHAPE = 2, DIMENSIONS
 SIZE_BYTES = 2 * DIMENSIONS * STORED_TYPE.itemsize
 
-# Each crop's margin, and its least side as a share of the frame's height. The wider one allows
-# for a box that holds only part of the animal.
-_CLOSE, _WIDE = (1.2, 0.1), (1.5, 0.2)
+# A crop's side over the box's, and its least side as a share of the frame's height.
+_MARGIN, _LEAST_SHARE = 1.2, 0.1
 _LEAST_AREA_SHARE = 0.5
 
 
@@ -38,9 +37,21 @@ def decoded(picture: bytes) -> Image | None:
 
 def describe(model: ImageModel, views: Sequence[tuple[Image, Box]]) -> bytes:
     """The description of an animal, from one or two grey frames with its box in each."""
-    close = square_crop(*views[0], SIDE_PX, *_CLOSE)
-    wide = square_crop(*views[-1], SIDE_PX, *_WIDE)[:, ::-1]
-    return np.array([model.embed(close), model.embed(wide)], STORED_TYPE).tobytes()
+    mirrored = (each[:, ::-1] for each in _crop(*views[-1]))
+    return np.array([model.embed(*_crop(*views[0])), model.embed(*mirrored)], STORED_TYPE).tobytes()
+
+
+def _crop(grey: Image, box: Box) -> tuple[Floats, Floats]:
+    """The model's input, and the share of each of its patches that the box covers."""
+    window = square_around(grey, box, _MARGIN, _LEAST_SHARE)
+    left, top, width, height = box
+    shares = []
+    for part, side_px, start, size in zip(
+        window, grey.shape, (top, left), (height, width), strict=True
+    ):
+        edges = np.linspace(part.start, part.stop, GRID + 1) / side_px
+        shares.append(np.diff(edges.clip(start, start + size)) / np.diff(edges))
+    return normalised(grey[window], SIDE_PX), np.outer(*shares)
 
 
 def as_array(descriptions: Iterable[bytes]) -> Floats:

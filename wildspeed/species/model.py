@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from wildspeed.arrays import Floats
+from wildspeed.arrays import Floats, Ints
 from wildspeed.errors import WildspeedError
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,8 @@ SIDE_PX = 224
 DIMENSIONS = 384
 
 _PATCH_PX, _HEADS, _LAYERS = 14, 6, 12
-_GRID = SIDE_PX // _PATCH_PX
+# Patches along a side.
+GRID = SIDE_PX // _PATCH_PX
 _MEANS, _DEVIATIONS = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 _REMEDY = (
     f"Put {WEIGHTS_NAME} from https://huggingface.co/{REPOSITORY} (88 MB) in a folder, "
@@ -67,15 +68,25 @@ class ImageModel:
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{path} is damaged, or is not {REPOSITORY}. {_REMEDY}") from error
 
-    def embed(self, crop: Floats) -> Floats:
-        """The class token, of unit length, for `SIDE_PX` square grey levels from 0 to 1."""
-        patches = crop.reshape(_GRID, _PATCH_PX, _GRID, _PATCH_PX).swapaxes(1, 2)
+    def embed(self, crop: Floats, cover: Floats) -> Floats:
+        """A unit vector: the class token, plus the animal's patch tokens pooled by its attention.
+
+        The class token alone says much about the ground and the light.
+
+        Args:
+            crop: Grey levels from 0 to 1, `SIDE_PX` square.
+            cover: The share of each patch that the animal's box covers, `GRID` square.
+        """
+        patches = crop.reshape(GRID, _PATCH_PX, GRID, _PATCH_PX).swapaxes(1, 2)
         tokens = self._start.copy()
-        tokens[1:] += patches.reshape(_GRID**2, -1) @ self._patch_weights
-        for block in self._blocks:
-            tokens = block(tokens, 1 if block is self._blocks[-1] else len(tokens))
-        token = _standardised(tokens)[0] * self._norm[0] + self._norm[1]
-        return np.asarray(token / np.linalg.norm(token))
+        tokens[1:] += patches.reshape(GRID**2, -1) @ self._patch_weights
+        for block in self._blocks[:-1]:
+            tokens, _ = block(tokens, slice(None))
+        covered = np.flatnonzero(cover)
+        tokens, attention = self._blocks[-1](tokens, np.r_[0, covered + 1])
+        tokens = _standardised(tokens) * self._norm[0] + self._norm[1]
+        pooled = (attention[covered] * cover.flat[covered]) @ tokens[1:]
+        return _unit(_unit(tokens[0]) + _unit(pooled))
 
 
 class _Block:
@@ -101,19 +112,21 @@ class _Block:
         self._widen = after(pair("norm2"), "mlp.fc1")
         self._narrow = before("mlp.fc2", "layer_scale2")
 
-    def __call__(self, tokens: Floats, wanted: int) -> Floats:
-        """The first `wanted` tokens after this block."""
+    def __call__(self, tokens: Floats, wanted: Ints | slice) -> tuple[Floats, Floats]:
+        """The `wanted` tokens after this block, and the first's attention to each patch."""
         inputs = _standardised(tokens)
-        queries = _by_head(_linear(inputs[:wanted], *self._query))
+        queries = _by_head(_linear(inputs[wanted], *self._query))
         keys, values = (_by_head(_linear(inputs, *each)) for each in (self._key, self._value))
         attention = (queries * (DIMENSIONS // _HEADS) ** -0.5) @ keys.swapaxes(1, 2)
         attention -= attention.max(axis=2, keepdims=True)
         # Subnormal numbers are slow.
         np.exp(np.maximum(attention, -60, out=attention), out=attention)
         attended = attention @ values / attention.sum(axis=2, keepdims=True)
-        tokens = tokens[:wanted] + _linear(attended.swapaxes(0, 1).reshape(wanted, -1), *self._mix)
+        mixed = _linear(attended.swapaxes(0, 1).reshape(-1, DIMENSIONS), *self._mix)
+        tokens = tokens[wanted] + mixed
         hidden = _gelu(_linear(_standardised(tokens), *self._widen))
-        return tokens + _linear(hidden, *self._narrow)
+        shares = attention[:, 0, 1:] / attention[:, 0, 1:].sum(axis=1, keepdims=True)
+        return tokens + _linear(hidden, *self._narrow), shares.mean(axis=0)
 
 
 def _embedding(tensors: dict[str, Floats]) -> tuple[Floats, Floats]:
@@ -123,7 +136,7 @@ def _embedding(tensors: dict[str, Floats]) -> tuple[Floats, Floats]:
     places = tensors["embeddings.position_embeddings"].reshape(-1, DIMENSIONS)
     side = round((len(places) - 1) ** 0.5)
     resized = [
-        cv2.resize(plane.reshape(side, side), (_GRID, _GRID), interpolation=cv2.INTER_CUBIC)
+        cv2.resize(plane.reshape(side, side), (GRID, GRID), interpolation=cv2.INTER_CUBIC)
         for plane in places[1:].T
     ]
     patches = np.reshape(resized, (DIMENSIONS, -1)).T + biases - (colour * _MEANS).sum((1, 2, 3))
@@ -135,6 +148,11 @@ def _linear(inputs: Floats, weights: Floats, biases: Floats) -> Floats:
     outputs = inputs @ weights.T
     outputs += biases
     return outputs
+
+
+def _unit(vector: Floats) -> Floats:
+    # A box with no area covers no patch.
+    return np.asarray(vector / (np.linalg.norm(vector) or 1))
 
 
 def _by_head(tokens: Floats) -> Floats:

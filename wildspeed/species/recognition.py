@@ -15,10 +15,10 @@ from wildspeed.species.space import Points, spread, vectors_of
 from wildspeed.species.validation import Validation, validate
 
 # A score below this is like no labelled species.
-_UNKNOWN_SCORE = 0.12
+_UNKNOWN_SCORE = 0.14
 # Worth offering among others, for a person to accept at once. With fewer labelled visits than
 # this, everything in one light scores high.
-_SURE_SCORE, _LEAST_VISITS = 0.45, 6
+_SURE_SCORE, _LEAST_VISITS = 0.45, 9
 # A logistic curve turns scores into confidences.
 _EVEN_SCORE, _SCORE_SCALE = 0.2, 0.08
 _MOST_CANDIDATES, _MOST_QUESTIONS = 600, 30

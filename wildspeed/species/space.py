@@ -17,6 +17,8 @@ ROWS_AT_ONCE = 4096
 # Added to each direction's share of the variance between crops, before dividing by it.
 _SHRINKAGE = 0.005
 _NEIGHBOURS = 3
+# A passage is moved towards each of its reciprocal neighbours by this times their likeness squared.
+_PULL = 0.5
 # A passage this near in time, at the same camera, may be the same animal in the same light.
 _SAME_OCCASION_S = 1800.0
 
@@ -35,11 +37,16 @@ class Described:
     cameras: Ints
     times_s: Floats
 
+    def __getitem__(self, rows: Ints | slice) -> "Described":
+        return Described(self.descriptions[rows], self.cameras[rows], self.times_s[rows])
+
 
 class Space:
     """Within-class covariance normalisation (Hatch et al. 2006), learned without labels.
 
     What differs between two crops of one animal, such as pose and framing, is played down.
+    Passages that are among each other's nearest neighbours are then drawn together (k-reciprocal
+    query expansion, Zhong et al. 2017), so that unlabelled ones bridge a species' poses and lights.
     """
 
     def __init__(self, references: Described) -> None:
@@ -51,28 +58,38 @@ class Space:
         self._whitening = (axes / np.sqrt(shares + _SHRINKAGE)).astype(np.float32)
         self._references = references
         self._reference_vectors = self._vectors(references.descriptions)
+        _, likeness = self._neighbours(self._reference_vectors, references)
+        # How like each reference a passage must be, to be among its neighbours, but for rounding.
+        self._least_likeness = likeness.min(axis=1) - 1e-5
 
     def place(self, passages: Described) -> Points:
         points = np.empty(len(passages.cameras), POINT)
         points["camera"], points["time_s"] = passages.cameras, passages.times_s
         for start in range(0, len(points), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
-            points["vector"][rows] = vectors = self._vectors(passages.descriptions[rows])
-            points["crowding"][rows] = self._crowding(vectors, points[rows])
+            vectors = self._vectors(passages.descriptions[rows])
+            nearest, likeness = self._neighbours(vectors, passages[rows])
+            pulls = _PULL * likeness**2 * (likeness >= self._least_likeness[nearest])
+            vectors += np.einsum("pn,pnd->pd", pulls, self._reference_vectors[nearest])
+            points["vector"][rows], points["crowding"][rows] = _unit(vectors), likeness.mean(axis=1)
         return points
 
     def _vectors(self, descriptions: Floats) -> Floats:
-        vectors = descriptions.astype(np.float32).sum(axis=1) @ self._whitening
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+        return _unit(descriptions.astype(np.float32).sum(axis=1) @ self._whitening)
 
-    def _crowding(self, vectors: Floats, points: Points) -> Floats:
+    def _neighbours(self, vectors: Floats, passages: Described) -> tuple[Ints, Floats]:
+        """Each passage's nearest references from other occasions, and its likeness to them."""
         likeness = vectors @ self._reference_vectors.T
-        rows, columns = np.nonzero(points["camera"][:, None] == self._references.cameras)
-        near = np.abs(points["time_s"][rows] - self._references.times_s[columns]) < _SAME_OCCASION_S
+        rows, columns = np.nonzero(passages.cameras[:, None] == self._references.cameras)
+        near = np.abs(passages.times_s[rows] - self._references.times_s[columns]) < _SAME_OCCASION_S
         likeness[rows[near], columns[near]] = 0
         count = min(_NEIGHBOURS, likeness.shape[1])
-        likeness.partition(-count, axis=1)
-        return np.asarray(likeness[:, -count:].mean(axis=1))
+        nearest = likeness.argpartition(-count, axis=1)[:, -count:]
+        return nearest, np.take_along_axis(likeness, nearest, axis=1).clip(min=0)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def camera_numbers(sites: Iterable[str]) -> Ints:

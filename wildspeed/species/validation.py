@@ -14,6 +14,9 @@ MOST_MISTAKEN = 0.05
 # Labels can lack any look-alike, so no threshold is lower than the first. One pair of look-alikes
 # raises its own thresholds freely, but the others' only to the second.
 _LEAST_THRESHOLD, _MOST_SHARED_THRESHOLD = 0.4, 0.43
+# Nor is one lower than this share of the lower quartile of the species' own held-out scores. That
+# keeps out a look-alike that no label shows, such as a coyote among foxes.
+_TYPICAL_SHARE = 0.8
 
 _MOST_FOLDS = 20
 # Labelled visits of a species; and held-out visits that must have been accepted, in all.
@@ -85,8 +88,9 @@ def _validation(outcomes: _Outcomes, floors: Floats) -> Validation | None:
     for species, floor in enumerate(floors):
         named, visits = outcomes.predicted == species, np.sum(outcomes.truth == species)
         if visits >= _LEAST_VISITS and np.any(is_right & named):
-            above = named & (outcomes.scores > floor)
-            thresholds[species] = _raised(floor, outcomes.scores[above], is_right[above])
+            typical = _TYPICAL_SHARE * np.quantile(outcomes.scores[is_right & named], 0.25)
+            above = named & (outcomes.scores > (least := max(floor, typical)))
+            thresholds[species] = _raised(least, outcomes.scores[above], is_right[above])
     accepted = outcomes.scores > thresholds[outcomes.predicted]
     if accepted.sum() < _LEAST_CHECKED:
         return None

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from wildspeed.arrays import Floats, Image
-from wildspeed.crops import Box, square_crop
+from wildspeed.crops import Box, normalised, square_around
 from wildspeed_device.people.network import class_logits
 
 SIDE_PX = 128
@@ -45,7 +45,7 @@ class Evidence(NamedTuple):
 
 def evidence_in(grey: Image, box: Box, *, mirrored: bool = False) -> Evidence:
     """What the network makes of a box in a frame."""
-    crop = square_crop(grey, box, SIDE_PX, _MARGIN, _LEAST_SHARE)
+    crop = normalised(grey[square_around(grey, box, _MARGIN, _LEAST_SHARE)], SIDE_PX)
     logits = class_logits(crop[:, ::-1] if mirrored else crop)
     animal, person, vehicle = (
         _pooled(logits.take(each)) for each in (_ANIMALS, _PEOPLE, _VEHICLES)

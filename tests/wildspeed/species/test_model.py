@@ -1,13 +1,26 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 
-from wildspeed.species.model import SIDE_PX, WEIGHTS_NAME, ImageModel, ModelError, weights_file
+from wildspeed.species.descriptions import describe
+from wildspeed.species.model import (
+    DIMENSIONS,
+    SIDE_PX,
+    WEIGHTS_NAME,
+    ImageModel,
+    ModelError,
+    weights_file,
+)
 
 
 def published_forward(tensors, grey):
-    """DINOv2 as its paper states it: in colour, with nothing folded together or approximated."""
+    """DINOv2 as its paper states it: in colour, with nothing folded together or approximated.
+
+    Returns the tokens, and the last layer's attention logits.
+    """
 
     def linear(x, name):
         return x @ tensors[f"{name}.weight"].reshape(-1, x.shape[-1]).T + tensors[f"{name}.bias"]
@@ -42,14 +55,30 @@ def published_forward(tensors, grey):
         hidden = linear(norm(x, f"{layer}.norm2"), f"{layer}.mlp.fc1")
         hidden = linear(hidden * (1 + erf(hidden / 2**0.5)) / 2, f"{layer}.mlp.fc2")
         x = x + hidden * tensors[f"{layer}.layer_scale2.lambda1"]
-    return norm(x, "layernorm")[0]
+    return norm(x, "layernorm"), q @ k.swapaxes(1, 2) / 8
 
 
 def test_the_forward_pass_is_the_published_one():
     rows, columns = np.mgrid[:SIDE_PX, :SIDE_PX]
     grey = (0.5 + 0.4 * np.sin(rows / 9) * np.cos(columns**2 / 900)).astype(np.float32)
-    expected = published_forward(load_file(weights_file()), grey)
-    assert ImageModel(weights_file()).embed(grey) @ expected / np.linalg.norm(expected) > 0.9999
+    cover = np.pad(np.full((4, 9), 0.7), ((3, 9), (6, 1)))
+    tokens, logits = published_forward(load_file(weights_file()), grey)
+    pooled = (softmax(logits[:, 0, 1:], axis=1).mean(axis=0) * cover.ravel()) @ tokens[1:]
+    expected = sum(each / np.linalg.norm(each) for each in (tokens[0], pooled))
+    found = ImageModel(weights_file()).embed(grey, cover)
+    assert found @ expected / np.linalg.norm(expected) > 0.9999
+
+
+def test_each_crop_comes_with_the_patches_that_its_box_covers():
+    grey, seen = np.zeros((300, 400), np.uint8), []
+    # In a corner, so that the crop is not centred on it.
+    grey[:60, 300:] = 255
+    model = SimpleNamespace(embed=lambda *inputs: seen.append(inputs) or np.zeros(DIMENSIONS))
+    describe(model, [(grey, (0.75, 0, 0.25, 0.2))])
+    for crop, cover in seen:
+        bright = (crop > 0.5).reshape(16, 14, 16, 14).mean(axis=(1, 3))
+        assert bright == pytest.approx(cover, abs=1 / 14)
+    assert np.array_equal(seen[0][1], seen[1][1][:, ::-1])
 
 
 def test_a_folder_without_the_model_says_how_to_get_it(tmp_path):

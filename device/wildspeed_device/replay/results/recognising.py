@@ -144,7 +144,6 @@ def _sites(checkpoints: Checkpoints) -> dict[str, str]:
 def _suggest(entries: list[_Entry], stored: DescriptionFile, sites: dict[str, str]) -> Suggestions:
     descriptions = as_array(stored.by_key[each.key] for each in entries)
     cameras = camera_numbers(sites.get(each.deployment, each.deployment) for each in entries)
-    times_s, sample = np.array([each.time_s for each in entries]), spread(len(entries))
-    space = Space(Described(descriptions[sample], cameras[sample], times_s[sample]))
-    points = space.place(Described(descriptions, cameras, times_s))
+    described = Described(descriptions, cameras, np.array([each.time_s for each in entries]))
+    points = Space(described[spread(len(entries))]).place(described)
     return Recogniser(points, [each.taught for each in entries]).suggest(points)

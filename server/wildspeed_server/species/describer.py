@@ -33,11 +33,15 @@ class Describer:
         # Why there is no model, and how to get it.
         self.problem = ""
 
-    def step(self, labels: SurveyLabels) -> dict[int, bool]:
-        """Describes the next passages. Returns, by number, whether each had a picture."""
+    def poll(self) -> bool:
+        """Notes the passages that have new pictures, and returns whether any is undescribed."""
         if (change := self._store.change()) > self._change:
             self._undescribed |= stored.undescribed(self._store, self._change)
             self._change = change
+        return bool(self._undescribed)
+
+    def step(self, labels: SurveyLabels) -> dict[int, bool]:
+        """Describes the next passages. Returns, by number, whether each had a picture."""
         numbers = np.fromiter(self._undescribed, int)
         numbers = numbers[numbers < len(labels.is_open)]
         numbers = numbers[labels.is_open[numbers] | labels.teaches[numbers]]

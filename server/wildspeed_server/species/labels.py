@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildspeed.arrays import Bools, Ints
-from wildspeed.records import RECOGNISED, UNLABELLED, Label
+from wildspeed.records import DETECTED, RECOGNISED, UNLABELLED, Label
 from wildspeed.species.labels import LEAST_CONFIDENCE, WITHDRAWN, taught_species
 from wildspeed_server.live.columns import Snapshot
 
-_COLUMNS = "species", "label_source", "status"
+# The first stands for any label from outside.
+_SOURCES = ["", RECOGNISED, DETECTED]
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,20 @@ class SurveyLabels:
     @classmethod
     def of(cls, index: Snapshot) -> "SurveyLabels":
         # The rule is applied once to each combination of values. A code of -1 is no value.
-        words = {name: [*index.labels(name), ""] for name in _COLUMNS}
-        columns = {name: index[name] for name in _COLUMNS}
-        sizes = [len(each) for each in words.values()]
-        kinds = np.ravel_multi_index(list(columns.values()), sizes, mode="wrap")
-        is_unsure = index["label_confidence"] < LEAST_CONFIDENCE
-        _, firsts, codes = np.unique(2 * kinds + is_unsure, return_index=True, return_inverse=True)
-        taught, is_open = np.full(len(firsts), None), np.zeros(len(firsts), bool)
-        for kind, row in enumerate(firsts):
-            species, source, status = (words[name][columns[name][row]] for name in _COLUMNS)
+        words = [[*index.labels("species"), ""], [*index.labels("status"), ""], _SOURCES]
+        sources = [_SOURCES.index(s) if s in _SOURCES else 0 for s in index.labels("label_source")]
+        columns = index["species"], index["status"], np.array([*sources, 0])[index["label_source"]]
+        sizes = [len(each) for each in words]
+        codes = 2 * np.ravel_multi_index(columns, sizes, mode="wrap")
+        codes += index["label_confidence"] < LEAST_CONFIDENCE
+        counts = np.bincount(codes)
+        taught, is_open = np.full(len(counts), None), np.zeros(len(counts), bool)
+        for kind in np.flatnonzero(counts):
+            places, is_unsure = np.unravel_index(kind // 2, sizes), kind % 2
+            species, status, source = (each[n] for each, n in zip(words, places, strict=True))
             if status in WITHDRAWN:
                 continue
-            label = Label(species=species, source=source, confidence=0 if is_unsure[row] else None)
+            label = Label(species=species, source=source, confidence=0 if is_unsure else None)
             taught[kind] = taught_species(None if species == UNLABELLED else label, status)
             is_open[kind] = not taught[kind] and (species == UNLABELLED or source == RECOGNISED)
         return cls(index, taught[codes], taught.astype(bool)[codes], is_open[codes])

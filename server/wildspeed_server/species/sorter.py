@@ -82,7 +82,11 @@ class SpeciesSorter:
         """Does a short piece of the work that is due, and returns whether more is."""
         if not self._is_loaded:
             self._load()
-        labels = self._follow() if self.enabled else None
+        # A fleet that sends no pictures costs nothing here.
+        has_pictures = self.enabled and (
+            self.describer.poll() or self._unplaced or len(self._placed.numbers)
+        )
+        labels = self._follow() if has_pictures else None
         if self._unwritten:
             self._write()
             return True

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SHARED_DATA, Figure, time_call
+from benchmarks.review_keys import key_presses
 from wildspeed.records import Passage
 from wildspeed.records.folder import RecordFolder
 from wildspeed.species.descriptions import SHAPE, STORED_TYPE, as_array
@@ -19,7 +20,6 @@ from wildspeed.species.space import Described, Points, Space, spread
 from wildspeed_device.people import is_low
 from wildspeed_device.replay import Replay, replay
 from wildspeed_device.replay.results.describing import Subject, describe_subjects
-from wildspeed_server.species.suggestions import SurveySuggestions
 
 RANCH = SHARED_DATA / "ranch"
 PEOPLE = ["human", "person", "vehicle"]
@@ -140,33 +140,6 @@ def shares(card: Card, labelled: np.ndarray) -> dict[str, float]:
     } | {f"  {name}, accepted, of {len(v)}": v.accepted.mean() for name, v in left_out.items()}
 
 
-def key_presses(card: Card) -> int:
-    """A user who follows Review's order, and opens the grids when they would save a key.
-
-    A label is one key. Opening the grids is one, as is accepting each, and taking out a wrong tile.
-    A wrong label that was accepted unasked is two. Typing a new species' name is left out.
-    """
-    numbers, keys = np.arange(len(card.truth)), 0
-    labelled, refused = np.zeros((2, len(numbers)), bool)
-    while True:
-        rest = ~labelled & ~card.screened
-        names, found = card.suggest(labelled) if labelled.any() else (card.truth, None)
-        accepted = rest & (found.accepted if found else False)
-        if not (waiting := rest & ~accepted).any():
-            return keys + 2 * int(np.sum(accepted & (names != card.truth)))
-        groups = SurveySuggestions(0, numbers, numbers, found).look_alikes(waiting & ~refused)
-        tiles = np.array([number for group in groups.values() for number in group], int)
-        if len(tiles) > 1 + len(groups):
-            labelled[tiles] = names[tiles] == card.truth[tiles]
-            refused[tiles] = ~labelled[tiles]
-            keys += 1 + len(groups) + int(refused[tiles].sum())
-        else:
-            found = found and card.suggest(labelled, rest)[1]
-            ranks = priorities(card.points[rest], card.points[labelled], found)
-            labelled[numbers[rest][np.where(waiting[rest], ranks, -1).argmax()]] = True
-            keys += 1
-
-
 def relearning(count: int) -> Iterator[Figure]:
     """30 species at 50 cameras, a tenth labelled."""
     random = np.random.default_rng(0)
@@ -177,7 +150,7 @@ def relearning(count: int) -> Iterator[Figure]:
         descriptions.astype(STORED_TYPE), random.integers(50, size=count), 600.0 * np.arange(count)
     )
     sample, started_s = spread(count), time.process_time()
-    space = Space(Described(*(each[sample] for each in vars(described).values())))
+    space = Space(described[sample])
     points = space.place(described)
     yield Figure(f"Place {count:,} descriptions", time.process_time() - started_s, "CPU s")
 
@@ -194,7 +167,6 @@ def recognition(card: Card) -> Iterator[Figure]:
     draws = pd.DataFrame(shares(card, card.first_visits(seed)) for seed in range(DRAWS))
     for work, share in draws.mean().iloc[:5].items():
         yield Figure(f"Three at random, {DRAWS} times: {work}", 100 * share, "%")
-    yield Figure("Keys to label the card", key_presses(card), "", len(card.truth), "a third")
 
 
 def run() -> Iterator[Figure]:
@@ -210,6 +182,10 @@ def run() -> Iterator[Figure]:
             work = f"{path.parent.name}: passages that are people, of {len(statuses)}"
             yield Figure(work, 100 * (statuses == "person").mean(), "%")
         card, each_s = describe_card(results, passages)
+        # The screen's own labels are scored above.
+        truth = passages[~passages.status.isin(PEOPLE)].set_index("passage_id").truth
+        keys = key_presses(results.folder, truth.to_dict(), out / "data")
+    yield Figure("Keys to label the card; one a passage", keys, "", len(passages), "a third")
     yield Figure("Describe a passage", each_s, "CPU s", target="0.3 s")
     yield from recognition(card)
     for count in (10_000, 100_000):

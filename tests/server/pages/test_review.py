@@ -11,8 +11,6 @@ from wildspeed.records.folder import RecordFolder
 
 
 def open_review(page, camera, waiting):
-    # A download waits for all that was sent. A page may first show a part, and keep its place.
-    camera.rows()
     page.goto(camera.url("/review"))
     expect(page.locator("#queue li")).to_have_count(waiting)
     expect(page.locator("#speed")).to_be_visible()

@@ -137,9 +137,10 @@ def test_a_possible_person_is_left_for_review(api, folder, store, described):
 @sqlite_only
 def test_look_alikes_are_the_sure_suggestions_that_are_not_accepted(api, folder, store, described):
     send(store, ["fox", "deer"] * 3 + ["otter"] * 5 + ["fox"])
+    send(store, ["fox"] * 2, first=12, species="fox")
     teach(api)
     edit(api, "review", passages=["p6"], species="otter")
-    waiting = np.arange(12) != 10
+    waiting = np.arange(14) != 10
     groups = started(folder, store).suggestions.look_alikes(waiting)
     assert {name: sorted(numbers) for name, numbers in groups.items()} == {"otter": [7, 8, 9]}
 

@@ -46,7 +46,8 @@ async function fetchQueue() {
   const held = queue.held.map(({ passage }) => passage.passage_id);
   // The server's list starts with those that were passed over here.
   const offset = Math.max(0, held.length - queue.selected.length - BATCH);
-  const limit = Math.min(held.length, BATCH) + BATCH;
+  // The current one is part of the batch, or the list would grow by a row as soon as it is shown.
+  const limit = Math.min(Math.max(0, held.length - 1), BATCH) + BATCH;
   const { total, passages } = await get("passages", { ...asked, order, offset, limit });
   const listed = new Set(passages.map(({ passage_id }) => passage_id));
   const id = held.filter((id) => !listed.has(id)).slice(-MOST_LOOKED_UP);
@@ -146,7 +147,7 @@ onFilter(() => {
 startLabelBar(targets, review);
 byId(`${order}-tab`).ariaCurrent = "page";
 if (order === "audit") onFilter(followAudit());
-else onFilter(followSuggestions((passages, change) => review(passages, change, true)));
+else onFilter(followSuggestions((passages) => review(passages, {}, true)));
 
 const move = (by) => (event) => {
   const from = queue.current;

@@ -8,64 +8,77 @@ import { cameraTime, capital, count, plural } from "../lib/format.js";
 import { bindKeys } from "../lib/keys.js";
 import { keepFresh } from "../lib/live.js";
 
+// More than any screen has room for.
+const MOST_TILES = 200;
+
 const dialog = byId("lookalikes");
 // Taken out of a grid by the user. They stay in the queue, to be labelled one by one.
 const refused = new Set();
-let groups = [];
+// One species after another.
+let lookalikes = [];
 // The grid stands still while it is open, so that only what was seen is accepted.
-let shown;
+let shown = [];
 
-const kept = ({ passages }) => passages.filter(({ passage_id }) => !refused.has(passage_id));
-const offered = () => groups.filter((group) => kept(group).length);
+const kept = (passages) => passages.filter(({ passage_id }) => !refused.has(passage_id));
 
-function tile({ passage_id, start, site }) {
+function tile({ passage_id, start, site, suggested_species }) {
   const toggle = ({ currentTarget }) => {
     if (!refused.delete(passage_id)) refused.add(passage_id);
     currentTarget.ariaPressed = !refused.has(passage_id);
     showCount();
   };
   const name = `${cameraTime(start)} at ${site}`;
+  const src = `/api/passages/${passage_id}/thumbnail.jpg?crop=animal`;
   return html(
     "button",
     { type: "button", "aria-pressed": "true", "data-repeats": true, title: name, onclick: toggle },
-    html("img", { src: `/api/passages/${passage_id}/thumbnail.jpg?crop=animal`, alt: name }),
+    html("img", { loading: "lazy", src, alt: name }),
+    html("span", {}, capital(suggested_species)),
   );
 }
 
 function showCount() {
-  const { length } = kept(shown);
-  byId("accept-count").textContent = length
-    ? `Label ${count(length)} as ${shown.species}`
+  const passages = kept(shown);
+  const names = [...new Set(passages.map(({ suggested_species }) => suggested_species))];
+  byId("accept-count").textContent = passages.length
+    ? `Label ${count(passages.length)} as ${names.length > 1 ? "shown" : names[0]}`
     : "None of these";
 }
 
+/** Show as many as fit without scrolling, so that none is accepted unseen. */
 function showNext() {
-  const [group] = offered();
-  if (!group) return dialog.close();
-  shown = { ...group, passages: kept(group) };
-  byId("lookalikes-title").textContent = `${capital(shown.species)}?`;
-  fill(byId("tiles"), shown.passages.map(tile));
-  showCount();
+  shown = kept(lookalikes).slice(0, MOST_TILES);
+  if (!shown.length) return dialog.close();
+  const [grid, tiles] = [byId("tiles"), shown.map(tile)];
+  fill(grid, tiles);
   if (!dialog.open) dialog.showModal();
+  const bottom = (element) => element.getBoundingClientRect().bottom;
+  const lowest = Math.max(bottom(grid), bottom(tiles[0]));
+  shown.length = tiles.filter((each) => bottom(each) <= lowest).length;
+  for (const each of tiles.slice(shown.length)) each.remove();
+  showCount();
   byId("accept-tiles").focus();
 }
 
 function accept(onAccept) {
   const passages = kept(shown);
-  groups = groups.filter(({ species }) => species !== shown.species);
-  if (passages.length) onAccept(passages, { species: shown.species });
+  const seen = new Set(shown.map(({ passage_id }) => passage_id));
+  lookalikes = lookalikes.filter(({ passage_id }) => !seen.has(passage_id));
+  if (passages.length) onAccept(passages);
   showNext();
 }
 
-function show([{ message }, lookalikes]) {
-  ({ groups } = lookalikes);
-  const total = d3.sum(offered(), (group) => kept(group).length);
+function show([{ message }, { groups }]) {
+  lookalikes = groups.flatMap(({ species, passages }) =>
+    passages.map((passage) => ({ ...passage, suggested_species: species })),
+  );
+  const { length } = kept(lookalikes);
   byId("advice-text").textContent = message;
-  byId("lookalike-count").textContent = plural(total, "look-alike");
-  reveal({ advice: message || total, "open-lookalikes": total });
+  byId("lookalike-count").textContent = plural(length, "look-alike");
+  reveal({ advice: message || length, "open-lookalikes": length });
 }
 
-/** `onAccept(passages, change)` is asked to review a grid's passages. */
+/** `onAccept(passages)` is asked to give a grid's passages their suggested species. */
 export function followSuggestions(onAccept) {
   byId("open-lookalikes").addEventListener("click", showNext);
   byId("accept-tiles").addEventListener("click", () => accept(onAccept));

@@ -9,7 +9,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
 from wildspeed.arrays import Floats
-from wildspeed_device.people.network import WEIGHTS_FILE, Block, Layer, NetworkWeights
+from wildspeed.people.network import WEIGHTS_FILE, Block, Layer, NetworkWeights
 
 REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
 REVISION = "96f46a1c52932f27492dff66c72378eb99b443a7"

@@ -9,8 +9,8 @@ import numpy as np
 
 from wildspeed.arrays import Floats, Image
 from wildspeed.crops import WHOLE_FRAME
+from wildspeed.people.evidence import SIDE_PX, Evidence, evidence_in
 from wildspeed_device.frames import Frame
-from wildspeed_device.people.evidence import SIDE_PX, Evidence, evidence_in
 
 _SPACING_S = 0.3
 # A close-up changes this share of the view by this much, in log brightness.

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from wildspeed.arrays import Image
 from wildspeed.crops import Box, boxes, clearest_first
+from wildspeed.people.evidence import Evidence, evidence_in
 from wildspeed.records import DETECTED, Exclusion, Label, Passage, PixelTrack
 from wildspeed.records.counting import exclusion_of, may_show
 from wildspeed_device.frames import Frame
 from wildspeed_device.people.close_ups import CloseUps
-from wildspeed_device.people.evidence import Evidence, evidence_in
 
 # Wildlife is rare this soon before or after a person or a vehicle.
 COMPANY_S = 60.0

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from wildspeed.people.evidence import Evidence
 from wildspeed.records import DETECTED, Clock, Label, Passage, PixelTrack, Position
 from wildspeed.records.counting import is_doubtful_person, may_show
 from wildspeed_device.frames import DetectorBox, Frame
 from wildspeed_device.people import PeopleScreen, close_ups, screen
-from wildspeed_device.people.evidence import Evidence
 
 CLOCK = Clock(source="sensor", zero_unix_s=0)
 ANIMAL, FAINT, UNCLEAR, PERSON, VEHICLE = 100, 115, 130, 160, 220

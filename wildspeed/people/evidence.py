@@ -3,6 +3,7 @@
 ImageNet has no class for people, but its pictures of clothes, sports and tools show them.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +11,7 @@ import numpy as np
 
 from wildspeed.arrays import Floats, Image
 from wildspeed.crops import Box, normalised, square_around
-from wildspeed_device.people.network import class_logits
+from wildspeed.people.network import class_logits
 
 SIDE_PX = 128
 _MARGIN, _LEAST_SHARE = 1.6, 0.25
@@ -53,6 +54,15 @@ def evidence_in(grey: Image, box: Box, *, mirrored: bool = False) -> Evidence:
     detail = np.abs(cv2.Laplacian(cv2.GaussianBlur(crop, (0, 0), 1), -1)).mean()
     penalty = _BLUR_PENALTY if detail < _LEAST_DETAIL else 0
     return Evidence(float(np.logaddexp(person, vehicle)) - animal - penalty, vehicle - person)
+
+
+def person_log_odds(grey: Image, places: Iterable[Box]) -> list[float]:
+    """The log odds that each square of a frame shows a person, against anything else."""
+    crops = (normalised(grey[square_around(grey, box, 1, 0)], SIDE_PX) for box in places)
+    return [
+        _pooled(logits.take(_PEOPLE)) - _pooled(np.delete(logits, _PEOPLE))
+        for logits in map(class_logits, crops)
+    ]
 
 
 def _pooled(logits: Floats) -> float:

@@ -1,0 +1,1 @@
+"""What an ImageNet network sees of people and vehicles in a picture."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from wildspeed.arrays import Bools, Ints
+from wildspeed_server.store.database import ROWS_PER_QUERY
 from wildspeed_server.store.survey.passage_index import LABELS, NUMBER_TRAITS, NUMBERS, TEXT_TRAITS
 from wildspeed_server.store.tables import facts
 
@@ -97,12 +99,14 @@ class PassageIndex:
         self._shared: dict[str, int] = {}
 
     def read_changes(self, connection: Connection, since: int) -> bool:
-        """Take in the rows written after that change. False if there were none."""
-        query = select(*facts.c["number", "numbers", *_CODED]).where(facts.c.change > since)
-        rows = connection.execute(query, execution_options={"yield_per": ROWS_AT_ONCE})
-        found = False
-        for part in rows.partitions(ROWS_AT_ONCE):
-            numbers, packed, *columns = zip(*part, strict=True)
+        """Takes in the rows written after that change. Returns False if there were none."""
+        names = "number", "numbers", *_CODED
+        query = select(*facts.c[names]).where(facts.c.change > since)
+        rows = connection.execute(query, execution_options={"yield_per": ROWS_PER_QUERY})
+        # Flattened at once: thousands of live rows would double the time, in garbage collection.
+        cells, found = chain.from_iterable(rows), False
+        while part := list(islice(cells, len(names) * ROWS_AT_ONCE)):
+            numbers, packed, *columns = (part[at :: len(names)] for at in range(len(names)))
             self._size = max(self._size, max(numbers) + 1)
             at, table = np.array(numbers), np.frombuffer(b"".join(packed), _NUMBERS)
             for name in NUMBERS:

@@ -15,7 +15,7 @@ LABELS = ("species", "deployment", "status", "calibration_id")
 NUMBERS = {
     **dict.fromkeys(("local_s", "speed_m_s", "speed_se_m_s", "duration_s"), "d"),
     **dict.fromkeys(("scale_relative_se", "frame_rate_hz", "first_distance_m"), "d"),
-    **dict.fromkeys(("first_angle_deg", "weight", "label_confidence"), "d"),
+    **dict.fromkeys(("first_angle_deg", "heading_deg", "weight", "label_confidence"), "d"),
     "audit_draw": "f",
     **dict.fromkeys(("utc_offset_s", "count"), "i"),
     **dict.fromkeys(("time_trusted", "time_zone_stated", "likely_reaction"), "?"),

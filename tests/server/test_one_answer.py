@@ -86,7 +86,7 @@ class Expected:
             yield record
 
 
-class Session:
+class Story:
     def __init__(self, seed, api, store, folder, replays):
         self.random, self.api, self.store, self.folder = random.Random(seed), api, store, folder
         self.replays, self.expected = replays, Expected()
@@ -215,17 +215,17 @@ def numbers(estimates):
 @sqlite_only
 @pytest.mark.parametrize("seed", range(2))
 def test_every_route_gives_one_answer(seed, api, store, folder, replays):
-    session = Session(seed, api, store, folder, replays)
+    story = Story(seed, api, store, folder, replays)
     weights = {
-        **dict.fromkeys([session.import_replay, session.send_replay, session.review], 3),
-        **dict.fromkeys([session.correct_table, session.place, session.undo_or_redo], 2),
-        **dict.fromkeys([session.bait, session.withdraw_and_restore], 1),
+        **dict.fromkeys([story.import_replay, story.send_replay, story.review], 3),
+        **dict.fromkeys([story.correct_table, story.place, story.undo_or_redo], 2),
+        **dict.fromkeys([story.bait, story.withdraw_and_restore], 1),
     }
-    steps = session.random.choices(list(weights), weights.values(), k=STEPS)
-    for step in [session.correct_table, *steps]:
+    steps = story.random.choices(list(weights), weights.values(), k=STEPS)
+    for step in [story.correct_table, *steps]:
         print(step.__name__)
         step()
-        session.check()
+        story.check()
 
 
 @sqlite_only

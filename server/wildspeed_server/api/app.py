@@ -21,6 +21,7 @@ from wildspeed_server.api import (
     downloads,
     edits,
     events,
+    logins,
     missed_animals,
     monitoring,
     next_steps,
@@ -29,7 +30,6 @@ from wildspeed_server.api import (
     pictures,
     poles,
     reports,
-    sessions,
     species,
     survey,
     units,
@@ -43,7 +43,7 @@ from wildspeed_server.live.filters import Filters
 from wildspeed_server.store.survey.history import finish_pending
 
 MODULES = (
-    *(sessions, survey, density, next_steps, passages, edits, calibrations, poles, units),
+    *(logins, survey, density, next_steps, passages, edits, calibrations, poles, units),
     *(pictures, missed_animals, cards, uploads, downloads, reports, species, events, monitoring),
 )
 
@@ -82,7 +82,7 @@ def make_app(backend: Backend, access: Access) -> Starlette:
         lifespan=lifespan,
     )
     app.state.backend = backend
-    app.state.passwords = sessions.PasswordChecker(backend.store)
+    app.state.passwords = logins.PasswordChecker(backend.store)
     app.state.changes = events.ChangeFeed(backend)
     return app
 

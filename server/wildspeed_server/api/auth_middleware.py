@@ -12,8 +12,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wildspeed_server.addresses import is_loopback
+from wildspeed_server.api.logins import Login, identify
 from wildspeed_server.api.request import FILE, JSON, error_response
-from wildspeed_server.api.sessions import Session, identify
 from wildspeed_server.errors import StoreUnavailableError
 from wildspeed_server.store.users import EDITOR, list_users
 
@@ -74,10 +74,10 @@ class AuthMiddleware:
             refusal = error_response("The database cannot be used. See the server's log.", 503)
         await (refusal or self._app)(scope, receive, send_with_headers)
 
-    def _session(self, request: Request) -> Session:
+    def _login(self, request: Request) -> Login:
         store = request.app.state.backend.store
         required = self._access.login_required or bool(list_users(store))
-        return Session(required, self._simulated).of(identify(request) if required else None)
+        return Login(required, self._simulated).of(identify(request) if required else None)
 
     async def _check(self, request: Request) -> Response | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
@@ -98,14 +98,14 @@ class AuthMiddleware:
         path = request.scope["path"]
         if path.startswith("/static/") or path == "/health":
             return None
-        request.state.session = session = await run_in_threadpool(self._session, request)
+        request.state.login = login = await run_in_threadpool(self._login, request)
         if path in OPEN_PATHS:
             return None
-        if session.role is None:
+        if login.role is None:
             if path.startswith(("/api/", "/metrics")):
                 raise HTTPException(401, "Log in first.")
             wanted = f"{path}?{request.url.query}".rstrip("?")
             return RedirectResponse(f"/login?next={quote(wanted, safe='')}", 303)
-        if writes and session.role != EDITOR:
+        if writes and login.role != EDITOR:
             raise HTTPException(403, "Only an editor can change the survey.")
         return None

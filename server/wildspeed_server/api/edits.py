@@ -30,7 +30,7 @@ class EditList(Struct):
 
 def make_edit(call: ApiRequest, body: edit_requests.Request) -> EditEntry:
     """Make an edit. Originals never change. A repeated request answers with the first's edit."""
-    backend, user = call.backend, call.request.state.session.user
+    backend, user = call.backend, call.request.state.login.user
     edit_id = edit_requests.submit(call.store, backend.folder, backend.read_model, body, user)
     return _entry(call, edit_id)
 
@@ -42,7 +42,7 @@ def preview_move(call: ApiRequest, body: edit_requests.Move) -> edit_requests.Mo
 
 def undo(call: ApiRequest) -> EditEntry:
     """Undo an edit."""
-    history.set_undone(call.store, _edit_id(call), True, call.request.state.session.user)
+    history.set_undone(call.store, _edit_id(call), True, call.request.state.login.user)
     return _entry(call, _edit_id(call))
 
 

@@ -8,8 +8,8 @@ import msgspec
 
 from wildspeed import __version__
 from wildspeed_server.api.auth_middleware import OPEN_PATHS
+from wildspeed_server.api.logins import COOKIE
 from wildspeed_server.api.request import JSON, ApiRequest, ApiRoute, Failure
-from wildspeed_server.api.sessions import COOKIE
 
 Schema = dict[str, Any]
 

@@ -118,7 +118,7 @@ class ApiRequest:
 
     @property
     def is_editor(self) -> bool:
-        return bool(self.request.state.session.role == EDITOR)
+        return bool(self.request.state.login.role == EDITOR)
 
     def require_editor(self, action: str) -> None:
         """Refuse a viewer a route that only reads. The middleware refuses them all others."""

@@ -65,7 +65,7 @@ def users(data: Path) -> None:
 @click.argument("name")
 @data_option
 def remove_user(name: str, data: Path) -> None:
-    """Remove a user, and end their sessions."""
+    """Remove a user, and end their logins."""
     from wildspeed_server.store import users
 
     with _opened(data) as (_, store):

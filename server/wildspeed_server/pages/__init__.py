@@ -53,9 +53,7 @@ def routes() -> list[BaseRoute]:
     def endpoint(page: Page) -> Callable[[Request], Awaitable[HTMLResponse]]:
         async def show(request: Request) -> HTMLResponse:
             template = templates.get_template(f"{page.name}.html")
-            return HTMLResponse(
-                template.render(page=page, menu=MENU, session=request.state.session)
-            )
+            return HTMLResponse(template.render(page=page, menu=MENU, login=request.state.login))
 
         return show
 

@@ -1,4 +1,4 @@
-"""The people who may log in, and their sessions."""
+"""The people who may log in, and their logins."""
 
 import hashlib
 import re
@@ -33,7 +33,7 @@ class User:
 
 
 def set_user(store: Store, user: User, password: str) -> None:
-    """Add a user, or change one's role and password and end their sessions."""
+    """Add a user, or change one's role and password and end their logins."""
     if not _NAME.fullmatch(user.name):
         raise WildspeedError("A user's name has 1 to 100 characters, and no colon.")
     if len(password) < MIN_PASSWORD_LENGTH:
@@ -74,7 +74,7 @@ def check_password(store: Store, name: str, password: str) -> User | None:
 
 
 def log_in(store: Store, user: User) -> str:
-    """A new session's token, of which only a hash is kept."""
+    """A new login's token, of which only a hash is kept."""
     token, now_s = secrets.token_urlsafe(32), time.time()
     login = {"token_hash": _hash(token), "user_name": user.name, "end_unix_s": now_s + LOGIN_LIFE_S}
     with store.writing() as transaction:

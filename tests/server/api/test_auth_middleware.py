@@ -68,7 +68,7 @@ def test_a_stranger_gets_nothing_from_any_route(guarded):
     assert (get(guarded, "session")["role"], get(guarded, "session")["broker"]) == (None, None)
 
 
-def test_roles_and_sessions(guarded, store):
+def test_roles_and_logins(guarded, store):
     assert (
         log_in(guarded, "viewer", "wrong").status_code == log_in(guarded, "\0").status_code == 401
     )

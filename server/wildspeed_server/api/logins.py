@@ -21,7 +21,7 @@ MAX_FAILURES = 10
 FAILURE_MEMORY_S = 60
 
 
-class Session(Struct, frozen=True):
+class Login(Struct, frozen=True):
     login_required: bool
     simulated: bool
     user: str | None = None
@@ -29,7 +29,7 @@ class Session(Struct, frozen=True):
     version: str = __version__
     broker: Annotated[str | None, doc("The address that a new unit would dial.")] = None
 
-    def of(self, user: User | None) -> "Session":
+    def of(self, user: User | None) -> "Login":
         if not self.login_required:
             return replace(self, role=EDITOR)
         return replace(self, user=user.name if user else None, role=user.role if user else None)
@@ -76,16 +76,16 @@ class Credentials(Struct):
     password: str
 
 
-def _with_broker(call: ApiRequest, session: Session) -> Session:
-    return replace(session, broker=call.backend.folder.settings().broker if session.role else None)
+def _with_broker(call: ApiRequest, login: Login) -> Login:
+    return replace(login, broker=call.backend.folder.settings().broker if login.role else None)
 
 
-def show_session(call: ApiRequest) -> Session:
+def show_login(call: ApiRequest) -> Login:
     """The current user and role."""
-    return _with_broker(call, call.request.state.session)
+    return _with_broker(call, call.request.state.login)
 
 
-def log_in(call: ApiRequest, body: Credentials) -> Session:
+def log_in(call: ApiRequest, body: Credentials) -> Login:
     """Log in, and set a cookie."""
     user = call.request.app.state.passwords.check(call.request, body.name, body.password)
     call.response.set_cookie(
@@ -96,19 +96,19 @@ def log_in(call: ApiRequest, body: Credentials) -> Session:
         samesite="lax",
         secure=call.request.url.scheme == "https",
     )
-    return _with_broker(call, call.request.state.session.of(user))
+    return _with_broker(call, call.request.state.login.of(user))
 
 
-def log_out(call: ApiRequest) -> Session:
+def log_out(call: ApiRequest) -> Login:
     """End the cookie's login."""
-    if call.request.state.session.user:
+    if call.request.state.login.user:
         users.log_out(call.store, call.request.cookies.get(COOKIE, ""))
     call.response.delete_cookie(COOKIE)
-    return _with_broker(call, call.request.state.session.of(None))
+    return _with_broker(call, call.request.state.login.of(None))
 
 
 ROUTES = [
-    ApiRoute("GET", "/api/session", show_session),
+    ApiRoute("GET", "/api/session", show_login),
     ApiRoute("POST", "/api/login", log_in),
     ApiRoute("POST", "/api/logout", log_out),
 ]

@@ -102,6 +102,7 @@ def test_tls_is_one_step(run, tmp_path, broker):
             options = ["--broker", stack.enter_context(mosquitto(data)).replace("mqtt:", "mqtts:")]
         run("enrol", "oak", "--data", data, "-o", "oak.toml")
         server = stack.enter_context(serving(data, *options))
+        wait_for(lambda: server.http.get("/health").is_success)
         assert server.broker.startswith("mqtts://")
         with sending(tmp_path / "oak.toml", broker=server.broker) as unit:
             assert unit.send(row("a")) == [None]

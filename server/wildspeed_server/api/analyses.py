@@ -19,10 +19,13 @@ SCOPE = {
 # Each query parameter, with the option that it stands for.
 _SHARED = (
     *("pool", "borrow", "strata", "area", "drop-calibration", "independence", "clock-time"),
-    *("keep-baited", "exclude-trails", "keep-rough-calibrations"),
+    *("keep-baited", "exclude-trails", "keep-rough-calibrations", "unlabelled", "replicates"),
 )
-_REM = ("preset", "distribution", "key", "cosines", "truncation", "ignore-speed-errors")
-_DISTANCE = ("key", "cosines", "bins", "left", "truncation", "snapshot", "angle")
+_REM = (
+    *("preset", "by", "distribution", "min-speed", "max-speed", "ignore-speed-errors"),
+    *("key", "cosines", "truncation"),
+)
+_DISTANCE = ("key", "cosines", "bins", "left", "truncation", "snapshot", "angle", "recovery")
 _REM_OPTIONS = {name: name for name in (*_SHARED, *_REM)} | {"target": "target-cv"}
 _DISTANCE_OPTIONS = {name: name for name in _SHARED} | {f"distance-{n}": n for n in _DISTANCE}
 
@@ -39,13 +42,19 @@ def scope(call: ApiRequest) -> Filters:
     return Filters.from_query(lambda name: query.getlist(name) if name in SCOPE else [])
 
 
-def _controls(call: ApiRequest, options: Mapping[str, str]) -> tuple[Filters, dict[str, list[str]]]:
+def _controls(
+    call: ApiRequest, state: SurveyState, options: Mapping[str, str]
+) -> tuple[Filters, dict[str, list[str]]]:
+    from wildspeed_server.live.estimating import with_all_species
+
     query, filters = call.request.query_params, scope(call)
     controls = {option: query.getlist(name) for name, option in options.items()}
-    if not (any(controls["borrow"]) or any(controls["pool"])):
-        return filters, controls
-    # The lenders and a pool's members must stay in the survey.
-    return replace(filters, species=frozenset()), controls | {"species": sorted(filters.species)}
+    if any(controls["pool"]):
+        # No passage has a pool's name.
+        filters, species = replace(filters, species=frozenset()), sorted(filters.species)
+    else:
+        filters, species = with_all_species(state, filters)
+    return filters, controls | {"species": species}
 
 
 def rem_estimate(call: ApiRequest, state: SurveyState) -> "SurveyEstimate":
@@ -54,7 +63,7 @@ def rem_estimate(call: ApiRequest, state: SurveyState) -> "SurveyEstimate":
     from wildspeed.estimates import estimate
     from wildspeed_server.live.extract import full_survey
 
-    filters, controls = _controls(call, _REM_OPTIONS)
+    filters, controls = _controls(call, state, _REM_OPTIONS)
     settings = settings_from(controls)
     survey = full_survey(call.store, state, filters, simulated=bool(call.backend.simulation))
     return estimate(survey, **settings)
@@ -66,6 +75,6 @@ def distance_estimate(call: ApiRequest, state: SurveyState) -> "DistanceEstimate
     from wildspeed.estimates import distance_sampling
     from wildspeed_server.live.extract import survey_records
 
-    filters, controls = _controls(call, _DISTANCE_OPTIONS)
+    filters, controls = _controls(call, state, _DISTANCE_OPTIONS)
     settings = distance_settings_from(controls)
     return distance_sampling(survey_records(call.store, state, filters), **settings)

@@ -35,6 +35,12 @@ FIELDS = {
     "--key": "Detection function",
     "--cosines": "Cosine terms",
     "--left": "Nearest distance",
+    "--by": "Group by",
+    "--min-speed": "Slowest speed",
+    "--max-speed": "Fastest speed",
+    "--recovery": "Recovery time",
+    "--replicates": "Replicates",
+    "--unlabelled": "Unlabelled passages",
 }
 _OPTION = r"`?(?<![\w-])(--[a-z][a-z-]*[a-z])(?: [A-Z][A-Z.=]+\b| \w+=HEADER)?`?"
 _KINDS = {

@@ -3,11 +3,12 @@
 import os
 import string
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from wildspeed.errors import WildspeedError
-from wildspeed.records import stable_id
+from wildspeed.fingerprints import fingerprint
 from wildspeed.records.folder import MANIFEST_NAME, RecordFolder, is_record_folder
 from wildspeed.suffixes import STILL_SUFFIXES, VIDEO_SUFFIXES
 from wildspeed_server.errors import NotFoundError
@@ -39,6 +40,20 @@ def is_media(name: str) -> bool:
 def measured_folder(card: Path) -> Path | None:
     """Return the records of a replay's results or a field unit's card, which need no tracking."""
     return next(filter(is_record_folder, (card, card / "var/lib/wildspeed")), None)
+
+
+def _camera_of(picture: Path) -> str | None:
+    """Return a photo's make, model and size, or None if it names no model, as videos do not."""
+    from PIL import ExifTags, Image
+
+    with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(picture) as image:
+        exif = image.getexif()
+        make, model = (
+            "".join(filter(str.isprintable, str(exif.get(tag, "")))).strip()
+            for tag in (ExifTags.Base.Make, ExifTags.Base.Model)
+        )
+        return f"{make} {model} at {image.width} × {image.height}".strip() if model else None
+    return None
 
 
 @dataclass(frozen=True)
@@ -79,16 +94,19 @@ class CardFolders:
         inner = (Path(entry) for entry in entries if entry.is_dir())
         return sorted(filter(self.allows, inner)), sum(is_media(entry.name) for entry in entries)
 
-    def identify(self, card: Path) -> str:
-        """Return an ID made from the card's first picture, to tell it from the next in its slot."""
+    def identify(self, card: Path) -> tuple[str, str | None]:
+        """Return a checksum that tells the card from the next in its slot, and its camera model.
+
+        Both are its first picture's. A card that is measured already has neither.
+        """
         if self.data.is_relative_to(card):
             raise WildspeedError(f"{card} holds the survey itself. Choose one camera's folder.")
         if measured_folder(card):
-            return ""
+            return "", None
         for path in self._walk(card):
             if is_media(path.name) and path.is_file():
-                status = path.stat()
-                return stable_id(os.fsencode(path.name).hex(), status.st_size)
+                with suppress(OSError), path.open("rb") as stream:
+                    return fingerprint(stream, 0), _camera_of(path)
         raise WildspeedError(f"{card} holds no pictures or videos. Choose the camera's folder.")
 
     def check_links(self, card: Path) -> None:

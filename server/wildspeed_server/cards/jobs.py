@@ -3,6 +3,7 @@
 cards/jobs/ID/job.json   what was asked, and how it went
 cards/jobs/ID/replay/    a card's results, which are also its checkpoints
 cards/tables/NAME        the latest table of that name, at the path that identifies it to `import`
+cards/lenses.json
 cards/uploads/
 """
 
@@ -23,10 +24,10 @@ from msgspec.structs import replace
 
 from wildspeed.errors import WildspeedError
 from wildspeed.files import write_whole
-from wildspeed.records import Deployment
 from wildspeed.records.folder import RecordFolder, is_record_folder
 from wildspeed_server.cards.command import Command, CommandProgress
-from wildspeed_server.cards.folders import CardFolders, measured_folder
+from wildspeed_server.cards.folders import CardFolders
+from wildspeed_server.cards.lenses import with_known_lenses
 from wildspeed_server.cards.sources import (
     CardSource,
     Source,
@@ -36,7 +37,7 @@ from wildspeed_server.cards.sources import (
     table_command,
 )
 from wildspeed_server.cards.uploads import Uploads
-from wildspeed_server.errors import NotFoundError
+from wildspeed_server.errors import ConflictError, NotFoundError
 
 MAX_MESSAGES = 40
 # A service manager signals the command as well as the server, which stops a little later.
@@ -44,6 +45,7 @@ SHUTDOWN_WAIT_S = 5.0
 ERROR_PREFIX = "Error: "
 KILLED = "It was stopped, perhaps for lack of memory. Close other programs, and try again."
 CRASHED = "wildspeed itself failed. Please report the lines below."
+IMPORTING = CommandProgress("importing")
 
 logger = logging.getLogger(__name__)
 
@@ -54,11 +56,13 @@ class CardJob(Struct, frozen=True, kw_only=True):
     added_unix_s: float
     source: Source
     card_id: Annotated[str, Meta(description="Made from the card's first picture.")] = ""
+    camera: Annotated[str | None, Meta(description="That picture's model and size.")] = None
     state: Literal["waiting", "running", "done", "failed", "cancelled", "withdrawn"] = "waiting"
     progress: CommandProgress | None = None
     messages: Annotated[list[str], Meta(description="Results and warnings.")] = []
     error: str | None = None
     deployments: Annotated[list[str], Meta(description="Those that a card has become.")] = []
+    runs: Annotated[list[str], Meta(description="The replays that it has imported.")] = []
     marks_file: Annotated[str | None, Meta(description="Of its last pole visit, if any.")] = None
     is_checked: Annotated[bool, Meta(description="Whether its calibration was confirmed.")] = False
 
@@ -116,7 +120,8 @@ class CardJobs:
         """Return whether the job's card is where it was."""
         with suppress(WildspeedError):
             if isinstance(job.source, CardSource):
-                return self.folders.identify(self.folders.resolve(job.source.folder)) == job.card_id
+                card_id, _ = self.folders.identify(self.folders.resolve(job.source.folder))
+                return card_id == job.card_id
         return False
 
     def replay_folder(self, job_id: str) -> Path:
@@ -127,9 +132,7 @@ class CardJobs:
         check_cards([each for each in sources if isinstance(each, CardSource)], self.folders)
         jobs = [self._new(secrets.token_hex(8), source) for source in sources]
         with self._changed:
-            for job in jobs:
-                self._save(job)
-        return jobs
+            return list(map(self._save, self._with_lenses(jobs)))
 
     def run_again(self, job_id: str, source: Source | None) -> CardJob:
         """Queue a job again, as it was or changed. What it has tracked already is kept."""
@@ -137,6 +140,8 @@ class CardJobs:
         job = self._new(job_id, source) if source else self.get(job_id)
         with self._changed:
             self._check_idle(job_id)
+            if source:
+                (job,) = self._with_lenses([replace(job, runs=self.get(job_id).runs)])
             return self._save(replace(job, state="waiting", messages=[], error=None))
 
     def cancel(self, job_id: str) -> CardJob:
@@ -144,23 +149,29 @@ class CardJobs:
             job = self.get(job_id)
             if job.state not in ("waiting", "running"):
                 return job
+            if job.progress == IMPORTING:
+                # Its passages may count already, while its pictures are copied.
+                raise ConflictError(f"{job.title} is nearly in. Wait, and then take it back.")
             if job.state == "running":
                 self._stop_command()
             return self._save(replace(job, state="cancelled", progress=None))
 
     def withdraw(self, job_id: str) -> CardJob:
-        from wildspeed_server.importing import withdraw_path
+        """Take back what a job has imported, whatever is in its card's place by now."""
+        from wildspeed_server.importing import withdraw_path, withdraw_sources
 
-        job, path = self.get(job_id), self.replay_folder(job_id)
-        if job.state != "done":
-            raise WildspeedError(f"{job.title} has not been added, so cannot be taken back.")
-        if isinstance(job.source, TableSource):
-            path = self.uploads.file(job.source.upload)
-        elif not is_record_folder(path):
-            path = measured_folder(self.folders.resolve(job.source.folder)) or path
-        withdraw_path(path, self._data)
         with self._changed:
-            return self._save(replace(job, state="withdrawn", messages=[], marks_file=None))
+            self._check_idle(job_id)
+        job = self.get(job_id)
+        if isinstance(job.source, TableSource) and job.state == "done":
+            withdraw_path(self.uploads.file(job.source.upload), self._data)
+        elif job.runs:
+            withdraw_sources(job.runs, self._data)
+        else:
+            raise WildspeedError(f"{job.title} has imported no table or replay to take back.")
+        job = replace(job, messages=[], error=None, runs=[], marks_file=None)
+        with self._changed:
+            return self._save(replace(job, state="withdrawn"))
 
     def confirm_calibration(self, deployment: str) -> None:
         with self._changed:
@@ -180,12 +191,18 @@ class CardJobs:
     def _new(self, job_id: str, source: Source) -> CardJob:
         if isinstance(source, CardSource):
             folder = self.folders.resolve(source.folder)
-            title, card_id = source.deployment or folder.name, self.folders.identify(folder)
+            title = source.deployment or folder.name
+            card_id, camera = self.folders.identify(folder)
         else:
-            title, card_id = self.uploads.file(source.upload).name, ""
-        return CardJob(
-            id=job_id, title=title, added_unix_s=time.time(), source=source, card_id=card_id
-        )
+            title, card_id, camera = self.uploads.file(source.upload).name, "", None
+        job = CardJob(id=job_id, title=title, added_unix_s=time.time(), source=source)
+        return replace(job, card_id=card_id, camera=camera)
+
+    def _with_lenses(self, jobs: Sequence[CardJob]) -> Sequence[CardJob]:
+        cards = {j.id: (j.source, j.camera) for j in jobs if isinstance(j.source, CardSource)}
+        filled = with_known_lenses(self._data / "cards" / "lenses.json", [*cards.values()])
+        sources = dict(zip(cards, filled, strict=True))
+        return [replace(job, source=sources.get(job.id, job.source)) for job in jobs]
 
     def _check_idle(self, job_id: str) -> None:
         job = self.get(job_id)
@@ -212,7 +229,6 @@ class CardJobs:
         while job := self._next_job():
             try:
                 self._run(job)
-                self._note_results(job.id)
                 error = None
             except (WildspeedError, OSError) as failure:
                 error = str(failure)
@@ -253,30 +269,32 @@ class CardJobs:
                 if not self._is_wanted(job.id):
                     return
                 self._running = job.id, (command := Command(arguments))
-            self._note(
-                job.id, CommandProgress("importing" if arguments[0] == "import" else "reading")
-            )
+                is_import = arguments[0] == "import"
+                self._note(job.id, IMPORTING if is_import else CommandProgress("reading"))
             error: list[str] = []
             for output in command.output():
                 if isinstance(output, str) and (error or output.startswith(ERROR_PREFIX)):
                     error.append(output.removeprefix(ERROR_PREFIX))
                 else:
                     self._note(job.id, output)
+            if is_import and is_record_folder(Path(arguments[1])):
+                # Even one that has failed may have stored its passages.
+                self._note_results(job.id, RecordFolder.open(Path(arguments[1])))
             if command.exit_status == -signal.SIGTERM:
                 self._stopping.wait(SHUTDOWN_WAIT_S)
             if status := command.exit_status:
                 raise WildspeedError(" ".join(error) or (KILLED if status < 0 else CRASHED))
 
-    def _note_results(self, job_id: str) -> None:
-        out = self.replay_folder(job_id)
-        records = RecordFolder.open(out).records([]) if is_record_folder(out) else ()
-        names = sorted({record.name for record in records if isinstance(record, Deployment)})
+    def _note_results(self, job_id: str, results: RecordFolder) -> None:
+        from wildspeed_server.importing.folders import FolderImport
+
+        found, out = FolderImport(results, []), self.replay_folder(job_id)
         marks = sorted(out.glob("calibrations/*.digidat.csv"), key=lambda p: (len(p.name), p.name))
         marks_file = marks[-1].relative_to(out).as_posix() if marks else None
         with self._changed:
-            self._jobs[job_id] = replace(
-                self._jobs[job_id], deployments=names, marks_file=marks_file
-            )
+            job = replace(self._jobs[job_id], deployments=sorted(found.deployments))
+            runs = sorted({*job.runs, *found.run_ids})
+            self._jobs[job_id] = replace(job, runs=runs, marks_file=marks_file)
 
     def _note(self, job_id: str, output: CommandProgress | str) -> None:
         with self._changed:
@@ -296,7 +314,7 @@ class CardJobs:
             named.parent.mkdir(exist_ok=True)
             files["upload"] = shutil.copyfile(files["upload"], named)
             return [table_command(source, files, self._data)]
-        if self.folders.identify(self.folders.resolve(source.folder)) != job.card_id:
+        if self.folders.identify(self.folders.resolve(source.folder))[0] != job.card_id:
             raise WildspeedError(
                 f"{source.folder} is no longer the card that was added. Put that card back, or "
                 "add this one afresh."
@@ -305,7 +323,16 @@ class CardJobs:
             self._note(job.id, "It is measured already, so it keeps its own place and dates.")
         elif source.lacks_lens:
             self._note(job.id, "No field of view was given, so no poles were sought on it.")
+        elif others := self._cameras_with_lens_of(source) - {job.camera}:
+            self._note(job.id, f"Check the field of view: {min(others)} was given the same.")
         return card_commands(source, self.folders, self.replay_folder(job.id), self._data)
+
+    def _cameras_with_lens_of(self, card: CardSource) -> set[str]:
+        return {
+            job.camera
+            for job in self.list()
+            if job.camera and card.hfov_deg and getattr(job.source, "hfov_deg", 0) == card.hfov_deg
+        }
 
 
 def _uploads(source: Source) -> dict[str, str]:

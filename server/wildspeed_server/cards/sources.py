@@ -36,7 +36,7 @@ class CardSource(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     start: Moment | None = None
     end: Moment | None = None
     calibration: Line = AUTOMATIC
-    hfov_deg: Annotated[float, Meta(ge=5, le=170)] | None = None
+    hfov_deg: Annotated[float, Meta(ge=5, le=150)] | None = None
     lens: Line | None = None
     pole: Line | None = None
     fps: Annotated[float, Meta(ge=0.001, le=10_000)] | None = None

@@ -6,7 +6,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from wildspeed.records import Burst, Effort, Exclusion, Passage, Record, Run, Thumbnail
+from wildspeed.records import Burst, Deployment, Effort, Exclusion, Passage, Record, Run, Thumbnail
 from wildspeed.records.counting import may_show
 from wildspeed.records.folder import RecordFolder
 from wildspeed.records.old_replays import runs_and_bursts
@@ -28,11 +28,14 @@ class FolderImport:
         self._present: set[str] = set()
         self._empty: list[Passage] = []
         self.passage_count = 0
+        self.deployments: set[str] = set()
         for record in folder.records(problems):
             if isinstance(record, Run):
                 self._runs.append(record)
             elif isinstance(record, Burst):
                 self._bursts.append(record)
+            elif isinstance(record, Deployment):
+                self.deployments.add(record.name)
             elif isinstance(record, Passage | Effort):
                 self._present.add(record.id)
                 self.passage_count += isinstance(record, Passage)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -70,21 +70,26 @@ def import_path(path: Path, data: Path, options: ImportOptions) -> Iterator[str]
 
 def withdraw_path(path: Path, data: Path) -> str:
     """Takes back the import of a table, a package or a replay's folder, and says what it did."""
+    if is_record_folder(path):
+        sources = FolderImport(RecordFolder.open(path), []).run_ids
+    else:
+        with open_store(DataFolder.open(data)) as store, store.reading() as connection:
+            sources = sources_of(connection, path)
+    if (count := withdraw_sources(sources, data)) is None:
+        raise RecordError(
+            f"Nothing in {data} counts for {path}. Give the table or the replay's folder "
+            "that was imported. If wildspeed 0.2 imported a folder, import it again first."
+        )
+    return f"Passages of {path} marked as superseded: {count:,}. To undo this, import it again."
+
+
+def withdraw_sources(sources: Collection[str], data: Path) -> int | None:
+    """Supersedes these runs or tables. Returns how many passages, or None if nothing counted."""
     with open_store(DataFolder.open(data)) as store:
         before = store.change()
-        if is_record_folder(path):
-            sources = FolderImport(RecordFolder.open(path), []).run_ids
-        else:
-            with store.reading() as connection:
-                sources = sources_of(connection, path)
         with store.writing() as transaction:
-            if not withdraw(transaction, sources):
-                raise RecordError(
-                    f"Nothing in {data} counts for {path}. Give the table or the replay's folder "
-                    "that was imported. If wildspeed 0.2 imported a folder, import it again first."
-                )
-        count = _count_superseded(store, before)
-    return f"Passages of {path} marked as superseded: {count:,}. To undo this, import it again."
+            counted = withdraw(transaction, sources)
+        return _count_superseded(store, before) if counted else None
 
 
 def _import_folder(

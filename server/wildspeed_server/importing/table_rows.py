@@ -65,11 +65,11 @@ def marks(rows: Sequence[TableRow]) -> set[Hashable]:
     return {row.local_s if row.is_dated else row.id for row in rows}
 
 
-def runs_of_speeds(rows: Sequence[TableRow]) -> set[int]:
-    """Returns a hash of each run of speeds, by which a table is known whatever else has changed."""
+def runs_of_speeds(rows: Sequence[TableRow]) -> dict[int, int]:
+    """Returns where each run of speeds starts, by its hash. They outlast any other change."""
     speeds = [row.speed_m_s for row in rows]
-    runs = zip(*(speeds[first:] for first in range(SPEEDS_IN_A_ROW)), strict=False)
-    return {hash(run) for run in runs if 2 * len(set(run)) >= SPEEDS_IN_A_ROW}
+    runs = enumerate(zip(*(speeds[first:] for first in range(SPEEDS_IN_A_ROW)), strict=False))
+    return {hash(run): at for at, run in runs if 2 * len(set(run)) >= SPEEDS_IN_A_ROW}
 
 
 def compare(rows: Sequence[TableRow], stored: Sequence[TableRow], source: str) -> RowChanges:
@@ -90,7 +90,7 @@ def compare(rows: Sequence[TableRow], stored: Sequence[TableRow], source: str) -
 def _corrections(
     dropped: Sequence[TableRow], added: Sequence[TableRow], kept: int
 ) -> dict[str, str]:
-    """Pairs dropped rows with the added ones that correct them: by time, or else in order."""
+    """Pairs dropped rows with the added ones that correct them: by time, or else by speeds."""
     found: dict[str, str] = {}
     for key in _ALL_BUT_ONE:
         waiting: dict[Hashable, deque[TableRow]] = defaultdict(deque)
@@ -101,8 +101,13 @@ def _corrections(
         dropped = [row for row in dropped if row.id not in paired]
         added = [row for row in added if row.id not in found]
     if len(dropped) == len(added) and _are_in_step(dropped, added, kept + len(found)):
-        found |= {new.id: old.id for old, new in zip(dropped, added, strict=True)}
-    return found
+        return found | {new.id: old.id for old, new in zip(dropped, added, strict=True)}
+    dropped, added = ([row for row in rows if row.local_s is None] for rows in (dropped, added))
+    starts, heirs = runs_of_speeds(added), dict[str, str]()
+    for run, at in runs_of_speeds(dropped).items():
+        for step in range(SPEEDS_IN_A_ROW) if run in starts else ():
+            heirs.setdefault(dropped[at + step].id, added[starts[run] + step].id)
+    return found | {new: old for old, new in heirs.items()}
 
 
 def _are_in_step(dropped: Sequence[TableRow], added: Sequence[TableRow], kept: int) -> bool:

@@ -108,19 +108,19 @@ class TableImport:
     def _related(
         self, connection: Connection, files: Mapping[str, TableFile], replacing: bool | None
     ) -> list[EarlierImport]:
-        """The import that this one continues, then any others whose rows it takes in corrected.
+        """The import that this one continues, then any others whose rows it takes in.
 
         The first has the same bytes, or most rows in common, or is the last from this path.
         """
         if not files:
             return []
-        own_marks, own_runs, related = marks(self.rows), runs_of_speeds(self.rows), []
+        own_marks, own_runs, related = marks(self.rows), set(runs_of_speeds(self.rows)), []
         for source, file in files.items():
             sample = _stored_rows(connection, source, ROWS_SAMPLED)
             is_related = (
                 file.path_hash == self.file.path_hash
                 or file.is_copy_of(self.file)
-                or not runs_of_speeds(sample).isdisjoint(own_runs)
+                or not own_runs.isdisjoint(runs_of_speeds(sample))
             )
             is_namesake = file.is_namesake_of(self.file)
             if is_related or is_namesake or not marks(sample).isdisjoint(own_marks):
@@ -138,7 +138,9 @@ class TableImport:
             rest = [row for row in before.added if row.id not in before.corrected]
             found = compare(rest, _stored_rows(connection, each.source), each.source)
             corrected = set(found.corrected.values())
-            dropped = [row for row in found.dropped if row.id in corrected]
+            # One that it holds most of has been joined to it. Another has only lent some rows.
+            is_joined = found.kept + 2 * len(corrected) > len(found.dropped)
+            dropped = [row for row in found.dropped if is_joined or row.id in corrected]
             related[at] = replace(each, comparison=replace(found, dropped=dropped))
         return related
 

@@ -1,5 +1,6 @@
 """Estimates from the read model, by the same code as `wildspeed estimate`, and their charts."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,17 @@ def estimated_rows(state: SurveyState, filters: Filters) -> Bools:
     return filters.passages(state) & is_current(state.index)
 
 
+def with_all_species(state: SurveyState, filters: Filters) -> tuple[Filters, list[str]]:
+    """Returns the filters without their species, and those species, to be asked for by name.
+
+    A species' estimate depends on the others' passages, such as the share that is unlabelled.
+    """
+    asked = filters.species and state.index.counts("species", estimated_rows(state, filters))
+    if not asked:
+        return filters, []
+    return dataclasses.replace(filters, species=frozenset()), list(asked)
+
+
 def to_survey(state: SurveyState, filters: Filters) -> Survey:
     """Returns the filtered survey, with the columns that estimates use unasked."""
     chosen, index = estimated_rows(state, filters), state.index
@@ -54,12 +66,14 @@ def to_survey(state: SurveyState, filters: Filters) -> Survey:
 
 
 def estimate_state(state: SurveyState, filters: Filters, target_cv: float) -> SurveyEstimate:
-    return estimates.estimate(to_survey(state, filters), target_cv=target_cv)
+    filters, species = with_all_species(state, filters)
+    return estimates.estimate(to_survey(state, filters), target_cv=target_cv, species=species)
 
 
 def draw_charts(
     state: SurveyState, filters: Filters, result: SurveyEstimate, rows: list[dict[str, Any]]
 ) -> Charts:
+    filters, _ = with_all_species(state, filters)
     places = [place for each in result if each.speed for place in _influential_rows(each)]
     influential = np.flatnonzero(estimated_rows(state, filters))[places].tolist()
     species = [_describe(each) | {"estimate": row} for each, row in zip(result, rows, strict=True)]

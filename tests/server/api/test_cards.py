@@ -6,12 +6,20 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
+from PIL import ExifTags, Image
 
 from tests.device.cards.making import calibration, write_visits
 from tests.server.answers import get, table
+from tests.server.samples import replayed, row
 from tests.services import wait_for
+from wildspeed.records import Footage
+from wildspeed.records.folder import RecordFolder
 from wildspeed_calibration.geometry.model import save_calibration
 from wildspeed_server.cards.folders import card_roots
+from wildspeed_server.cards.jobs import CardJobs
+from wildspeed_server.cards.sources import CardSource
+from wildspeed_server.importing import ImportOptions, import_path
 from wildspeed_server.store import open_store
 from wildspeed_server.store.users import User, set_user
 
@@ -86,6 +94,50 @@ def test_a_card_comes_in_whole_through_a_cancel_and_a_restart(open_api, store, r
         shutil.copytree(root / "pond", card)
         api.post(f"/api/cards/{job['id']}/again", json={}).raise_for_status()
         assert "no longer the card that was added" in job_in(api, "failed")["error"]
+
+
+def test_taking_back_a_replay_spares_the_one_that_has_taken_its_place(api, folder, root):
+    results = RecordFolder.create(root / "results", media_root=root)
+
+    def replay(name):
+        passage = row(name, footage=Footage(keys=[f"file-{name}"], run="chunk"))
+        results.write("all", replayed(passage))
+
+    replay("first")
+    add(api, folder=results.path).raise_for_status()
+    job = job_in(api, "done", "failed")
+    replay("second")
+    list(import_path(results.path, folder.path, ImportOptions()))
+
+    api.post(f"/api/cards/{job['id']}/withdraw", json={}).raise_for_status()
+    assert [each["status"] for each in table(api, "passages")] == ["superseded", "ok"]
+
+
+def test_a_lens_is_remembered_for_its_camera_model_and_size(folder, root):
+    def card(name, model, size_px=(64, 48), **lens):
+        exif = Image.Exif()
+        exif[ExifTags.Base.Model] = model
+        (root / name).mkdir()
+        Image.new("L", size_px).save(root / name / "1.jpg", exif=exif)
+        return CardSource(folder=str(root / name), **lens)
+
+    def fields_of_view_deg(*cards):
+        # A new queue each time, as after a restart. It runs nothing.
+        return [job.source.hfov_deg for job in CardJobs(folder.path, [root]).add(cards)]
+
+    assert fields_of_view_deg(card("a", "X"), card("b", "X", hfov_deg=40)) == [40, 40]
+    later = card("c", "X"), card("d", "Y"), card("e", "X", (64, 36)), card("f", "")
+    assert fields_of_view_deg(*later) == [40, None, None, None]
+    disputed = card("g", "X", hfov_deg=41), card("h", "X", hfov_deg=55), card("i", "X")
+    assert fields_of_view_deg(*disputed) == [41, 55, None]
+
+
+def test_an_import_is_not_cancelled_half_way(api, folder):
+    # The import waits for this lock.
+    with FileLock(folder.path / ".opening.lock"):
+        add(api, "table", upload=upload(api, "speeds.csv", "species,speed_m_s\nfox,0.5"))
+        (job,) = wait_for(lambda: [job for job in get(api, "cards")["jobs"] if job["progress"]])
+        assert api.post(f"/api/cards/{job['id']}/cancel", json={}).status_code == 409
 
 
 def test_a_table_that_fails_says_which_field_mends_it(api):

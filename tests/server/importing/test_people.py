@@ -135,6 +135,22 @@ def test_the_bursts_that_a_passage_has_left_do_not_take_its_species(api, bring, 
     assert get(api, "overview")["totals"]["passages"] == 1
 
 
+def test_a_person_whom_a_later_run_misses_stays_hidden(api, bring, card):
+    passage = walk("p", frames=2, species=None)
+    footage = Footage(keys=list(map(key, passage.track.files)), run="chunk")
+    card.write("all", [replace(passage, footage=footage)])
+    photograph(card, 2)
+    bring(card.path)
+    addresses = [frame["picture"] for frame in get(api, "passages/p")["frames"]]
+    edit(api, "review", passages=["p"], exclusion="person")
+    card.write("all", [])
+    end_run(card)
+    bring(card.path)
+    (drawn,) = get(api, "passages", order="audit")["passages"]
+    assert is_hidden(api, drawn["passage_id"])
+    assert [api.get(each).status_code for each in addresses] == [404, 404]
+
+
 def test_bursts_outside_the_dates_that_are_entered_leave_the_audit(api, bring, card):
     card.write("all", [walk("a", frames=2)])
     photograph(card, 2, 0, 0, 0, 0, 2)

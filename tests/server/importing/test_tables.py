@@ -136,6 +136,19 @@ def test_a_table_that_joins_two_corrects_the_rows_of_both(api, bring):
 
 
 @sqlite_only
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_table_that_joins_two_replaces_both_whole(api, bring, dated):
+    header, *rows = (row if dated else row.rpartition(",")[0] for row in [HEADER, *ROWS, *JUNE])
+    bring(rows[:20], header, "may.csv")
+    bring(rows[20:], header, "june.csv")
+    edit(api, "review", passages=[table(api, "passages")[25]["passage_id"]], species="stoat")
+    bring(rows[1:-1], header, "all.csv", replace=True)
+    assert count(api) == 33
+    counted = (row["species"] for row in table(api, "passages") if row["status"] == "ok")
+    assert list(counted).count("stoat") == 1
+
+
+@sqlite_only
 def test_a_correction_replaces_only_its_own_month(api, bring):
     bring(ROWS)
     bring(JUNE, replace=False)

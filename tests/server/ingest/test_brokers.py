@@ -32,7 +32,10 @@ def server(request, tmp_path_factory):
             database = request.getfixturevalue("postgresql_url")
             options = ["--broker", stack.enter_context(mosquitto(data))]
             options += ["--database", database, "--workers", 2]
-        yield stack.enter_context(serving(data, *options))
+        server = stack.enter_context(serving(data, *options))
+        # Mosquitto drops what comes before a worker subscribes, and these senders never resend.
+        wait_for(lambda: server.http.get("/health").is_success)
+        yield server
 
 
 def is_admitted(unit_file, **changes):

@@ -152,6 +152,7 @@ def test_marks_are_found_in_real_pole_photos_or_read_beside_them(page, camera, s
     def fitted_height_m():
         expect(page.locator("#proposal")).to_contain_text("Check the marks")
         page.get_by_role("button", name="Fit", exact=True).click()
+        expect(page.locator("#result")).to_be_visible()
         height = page.locator("#verdict div", has_text="Camera height").locator("dd")
         return float(height.inner_text().split()[0])
 

@@ -31,6 +31,7 @@ def test_a_card_and_its_table_become_a_checked_survey_and_a_report(page, wildspe
         expect(page.locator(".grid polyline").first).to_be_attached()
         page.get_by_role("button", name="It looks right").click()
         page.get_by_role("button", name="Open the card's marks").click()
+        expect(page.locator("#proposal")).to_contain_text("Check the marks")
         page.get_by_role("button", name="Fit", exact=True).click()
         expect(page.get_by_role("heading", name="This fit")).to_be_visible()
         page.once("dialog", lambda dialog: dialog.accept())
@@ -72,4 +73,34 @@ def test_an_uploaded_package_is_imported_and_its_density_can_be_controlled(
             f"{float(row['density_km2']):#.3g}"
         )
         expect(page.locator("#sensitivity")).to_contain_text("%")
+
+        page.get_by_label("Group by").fill("deployment")
+        page.get_by_role("button", name="Estimate", exact=True).click()
+        expect(page.locator("#estimates td").first).to_contain_text("Capreolus capreolus (")
+        page.goto("about:blank")
+
+
+def test_a_table_that_could_be_either_is_added_or_replaces_as_the_user_says(page, tmp_path):
+    def upload(month, count):
+        rows = "".join(
+            f"fox,{month}.{day},2026-0{month}-0{day} 12:00\n" for day in range(1, count + 1)
+        )
+        (path := tmp_path / "speeds.csv").write_text(f"species,speed_m_s,time\n{rows}")
+        page.get_by_label("Table, or Camtrap DP package").set_input_files(path)
+        page.get_by_role("button", name="Upload", exact=True).click()
+
+    def counted_once_added(jobs):
+        expect(page.locator("#jobs .tag")).to_have_text(["Added"] * jobs)
+        return [row["status"] for row in server.passages()].count("ok")
+
+    with serving(tmp_path / "data") as server:
+        page.goto(f"{server.url}/cards")
+        upload(1, 3)
+        assert counted_once_added(1) == 3
+        upload(2, 4)
+        page.get_by_role("button", name="Add as new").click()
+        assert counted_once_added(2) == 3 + 4
+        upload(3, 5)
+        page.get_by_role("button", name="Replace").click()
+        assert counted_once_added(3) == 3 + 5
         page.goto("about:blank")

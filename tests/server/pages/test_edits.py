@@ -45,6 +45,8 @@ def test_two_clients_on_one_passage_keep_each_others_label_and_positions(page, c
     elsewhere(camera, "position", passage=passage.id, offset_s=0, pixel=walks.pixel(-0.7, 4))
     elsewhere(camera, "review", passages=[passage.id], species="fox")
 
+    # This moves the picture down the page, so it must come before the click is aimed.
+    expect(page.get_by_text("Nothing is waiting for review")).to_be_visible()
     # It has one thumbnail, which is dimmed in the other frames.
     press(page, "e", "ArrowRight")
     expect(page.locator("#stage-caption")).to_contain_text("The picture is of frame 3")

@@ -1,7 +1,10 @@
 import csv
+import itertools
+import re
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from tests.server.pages import walks
@@ -9,6 +12,7 @@ from tests.server.pages.browsing import answering
 from tests.server.pages.walks import SPEEDS_M_S
 from tests.server.senders import sending
 from tests.services import wait_for
+from wildspeed.records import Clock
 
 
 def test_a_unit_enrolled_in_the_browser_connects_until_it_is_revoked(page, site, tmp_path):
@@ -90,6 +94,56 @@ def test_clock_and_move_use_the_cameras_time_not_the_browsers(page, camera):
     wait_for(lambda: camera.column("start").keys() == {passage.id for passage in passages[:3]})
 
 
+def correct_clock(page, actual):
+    page.get_by_label("The camera showed").fill("2026-05-03T10:00")
+    page.get_by_label("The true local time was").fill(f"2026-05-03T{actual}")
+    page.get_by_role("button", name="Correct the times").click()
+
+
+def test_each_side_of_a_move_keeps_its_own_clock_and_calibration(page, camera):
+    passages = camera.see([0.5] * 6)
+    names = [camera.name, f"{camera.name} b", f"{camera.name} c"]
+    for day, (origin, name) in zip((2, 4), itertools.pairwise(names), strict=True):
+        move = {
+            "kind": "move",
+            "deployment": origin,
+            "name": name,
+            "at": f"2026-05-0{day}T12:00:00",
+        }
+        camera.site.http.post("/api/edits", json=move).raise_for_status()
+
+    def column(name):
+        rows = {row["passage_id"]: row[name] for row in camera.site.passages()}
+        return [rows[passage.id] for passage in passages]
+
+    page.goto(camera.url("/deployment", name=camera.name))
+    expect(page.locator("#facts")).to_contain_text(f"Calibration{walks.CAMERA.id[:8]}")
+    correct_clock(page, "11:00")
+    expect(page.locator("#facts")).to_contain_text("1 hour later")
+    assert [start[11:13] for start in column("start")] == ["01"] * 2 + ["00"] * 4
+
+    page.goto(camera.url("/deployment", name=names[1]))
+    expect(page.locator("#facts")).to_contain_text("CalibrationNoneClock correctionNone")
+    assert column("status") == ["ok"] * 2 + ["no_calibration"] * 4
+    first, second = (
+        page.get_by_role("button", name=re.compile(f"Undo.*starting {name}")) for name in names[1:]
+    )
+    first.click()
+    expect(page.locator(".message")).to_contain_text("Undo that move first")
+    second.click()
+    expect(page.locator("#facts")).to_contain_text("Passages4")
+    assert column("deployment") == [names[0]] * 2 + [names[1]] * 4
+
+
+def test_an_undated_cameras_clock_cannot_be_corrected(page, camera):
+    camera.send(
+        replace(walks.walk(camera.name, 0, 0.5, calibrated=False), clock=Clock(source="video"))
+    )
+    page.goto(camera.url("/deployment", name=camera.name))
+    correct_clock(page, "11:00")
+    expect(page.locator("#clock").get_by_role("alert")).to_contain_text("no dates to correct")
+
+
 def test_dates_give_the_effort_and_put_earlier_passages_outside(page, camera):
     passages = camera.see(SPEEDS_M_S)
     page.goto(camera.url("/deployment", name=camera.name))
@@ -109,6 +163,8 @@ def test_the_data_page_downloads_what_is_filtered_and_lists_what_was_set_aside(p
     page.goto(camera.url("/passages"))
     page.get_by_role("combobox", name="Species").select_option("fox")
     page.get_by_role("link", name="Data").click()
+    # The links are there before the script that gives them the filters.
+    page.wait_for_url("**/data?*")
 
     with page.expect_download() as download:
         page.get_by_role("link", name="passages.csv").click()

@@ -138,12 +138,13 @@ def test_users_text_stays_text_and_every_page_fits_a_phone(page, camera):
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], url
 
 
-def test_an_error_is_never_rounded_to_nothing(page, site):
+def test_a_value_or_its_error_is_never_rounded_to_nothing(page, site):
     page.goto(f"{site.url}/login")
     cases = [(0.5644, 0.0231), (14.83, 1.78), (1.25, 0.0004), (1234.5, 56.7), (0, None)]
+    cases += [(0.00042, 0.00011)]
     script = """async (cases) => {
         const { measure } = await import(new URL("../lib/format.js", document.scripts[0].src));
         return cases.map(([value, error]) => measure(value, "m", error));
     }"""
     shown = ["0.564 ± 0.023 m", "14.8 ± 1.8 m", "1.25 ± 0.0004 m", "1,235 ± 57 m", "0.00 m"]
-    assert page.evaluate(script, cases) == shown
+    assert page.evaluate(script, cases) == [*shown, "0.00042 ± 0.00011 m"]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
 from wildspeed.records import RECOGNISED, Exclusion, Label, Passage
-from wildspeed.records.counting import may_show
+from wildspeed.records.counting import exclusion_of, may_show
 from wildspeed_server.store.codec import pack, unpack
 from wildspeed_server.store.database import Store, Transaction, batches_of
 from wildspeed_server.store.survey.deployment_edits import DeploymentEdits
@@ -18,6 +18,7 @@ from wildspeed_server.store.survey.passage_index import LAYOUT, index_row
 from wildspeed_server.store.tables import calibration_uses, facts, passages, recognitions, state
 
 PASSAGES_PER_REBUILD = 5000
+_PEOPLE = (Exclusion.PERSON, Exclusion.VEHICLE, Exclusion.SETUP)
 
 logger = logging.getLogger(__name__)
 
@@ -76,9 +77,12 @@ def derive(
         name, own = stored.passage.id, edited.get(stored.passage.id)
         passage = own.passage if own else labelled.get(name, stored.passage)
         passage = deployment_edits.passage(passage, stored.deployment, own)
+        is_private = name in labelled and not may_show(passage)
         if not (own.is_current if own else not stored.is_withdrawn):
+            # A later run can miss the person that a reviewer saw in these frames.
+            is_private = bool(own and own.is_reviewed) and exclusion_of(passage) in _PEOPLE
             passage = _withdrawn(passage)
-        elif name in labelled and not may_show(passage):
+        if is_private:
             # The part of a split passage has a list of its own frames.
             merged = own.originals[1:] if own and own.originals[0].id == name else []
             private += [(stored.number, each.id) for each in (passage, *merged)]

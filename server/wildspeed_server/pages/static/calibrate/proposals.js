@@ -83,7 +83,8 @@ export class Proposals {
       this.#marking.photos.replace(
         photos.map(([name, url]) => ({ name, url, size_px: found.size_px })),
       );
-    byId("marks").elements.hfov_deg.value ||= found.hfov_deg ?? "";
+    // Whatever is in the field may be the last camera's.
+    byId("marks").elements.hfov_deg.value = found.hfov_deg ?? "";
     this.#propose(found);
   }
 

@@ -12,13 +12,13 @@ const TEXTS = [
   "species_tag",
   "pole",
   "clock_file",
-  "clock_time",
 ];
 const NUMBERS = ["latitude_deg", "longitude_deg", "hfov_deg", "fps"];
 const TICKS = ["baited", "on_trail"];
 const MOMENTS = ["start", "end"];
 
 const dateAndTime = (iso) => [iso?.slice(0, 10) ?? "", iso?.slice(11, 16) ?? ""];
+const isUnchanged = ({ value, defaultValue }) => value === defaultValue;
 
 function show(card, fields) {
   for (const name of [...TEXTS, ...NUMBERS]) fields[name].value = card[name] ?? "";
@@ -26,6 +26,7 @@ function show(card, fields) {
   for (const name of MOMENTS)
     [fields[`${name}_date`].value, fields[`${name}_time`].value] = dateAndTime(card[name]);
   fields.clock_time.value = card.clock_time?.slice(0, 19) ?? "";
+  fields.clock_time.defaultValue = fields.clock_time.value;
   fields.habitat.value = card.covariates?.habitat ?? "";
   fields.folder_labels.checked = card.labels === "folders";
 }
@@ -48,6 +49,8 @@ function read(card, fields) {
     ...each(NUMBERS, (name) => numberIn(fields[name])),
     ...each(TICKS, (name) => fields[name].checked),
     ...each(MOMENTS, moment),
+    // The field cannot show a table's offset from UTC.
+    clock_time: isUnchanged(fields.clock_time) ? card.clock_time : textIn(fields.clock_time),
     covariates: Object.fromEntries(covariates.filter(([, value]) => value != null)),
     labels: fields.folder_labels.checked ? "folders" : ownLabels,
   };

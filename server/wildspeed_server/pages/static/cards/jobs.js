@@ -20,7 +20,7 @@ export function followJobs(onChange) {
   let poll;
   let jobs = [];
 
-  function actions({ id, title, state, source, error }) {
+  function actions({ id, title, state, source, error, progress, runs, card_id }) {
     const button = (text, onclick) =>
       html(
         "button.small",
@@ -30,7 +30,9 @@ export function followJobs(onChange) {
     const latest = () => jobs.find((job) => job.id === id);
     const send = (action, mode) => () =>
       post(`cards/${id}/${action}`, mode && { source: { ...latest().source, mode } }).then(reload);
-    if (["waiting", "running"].includes(state)) return button("Cancel", send("cancel"));
+    if (["waiting", "running"].includes(state))
+      return progress?.stage !== "importing" && button("Cancel", send("cancel"));
+    const counts = source.type === "table" ? state === "done" : runs.length > 0;
     const isQuestion = error?.includes("“Replace”");
     return [
       isQuestion && button("Replace", send("again", "replace")),
@@ -38,13 +40,13 @@ export function followJobs(onChange) {
       state === "cancelled" && button("Resume", send("again")),
       state === "failed" && !isQuestion && button("Try again", send("again")),
       state === "done" &&
-        source.type === "card" &&
+        card_id &&
         html(
           "a.button.small",
           { href: `/api/cards/${id}/report.html`, download: true },
           "Card report",
         ),
-      state === "done" && button("Take back", send("withdraw")),
+      counts && button("Take back", send("withdraw")),
       state === "withdrawn" && button("Add again", send("again")),
       button("Change", () => onChange(latest())),
       button("Clear", send("remove")),
@@ -52,7 +54,8 @@ export function followJobs(onChange) {
   }
 
   function item(job) {
-    const { title, state, progress, messages, error } = job;
+    const { title, state, progress, messages, error, camera, source } = job;
+    const lens = source.hfov_deg ? `field of view ${source.hfov_deg}°` : source.lens;
     const { stage = "starting", done, total, left_s } = progress ?? {};
     const isRunning = state === "running";
     return html(
@@ -73,6 +76,7 @@ export function followJobs(onChange) {
         left_s > 0 && html("span.muted", {}, `${roughly(left_s)} left`),
         html("span.row.push", {}, actions(job)),
       ),
+      camera && html("small.muted", {}, camera, lens && `, ${lens}`),
       isRunning && html("progress", { value: total > 0 && done / total, "aria-label": stage }),
       error && html("p.note.bad", {}, error),
       messages.length > 0 &&

@@ -6,6 +6,7 @@ const EARTH_RADIUS_M = 6_371_000;
 const LEAST_SPAN_M = 100;
 const MOST_NAMES = 30;
 const PADDING_PX = 44;
+const NAME_PX = [80, 14];
 
 export const SITE_KEYS = [
   ["Area shows passages", "var(--accent)", "dot"],
@@ -36,6 +37,17 @@ function sitesOf(deployments) {
       passages: d3.sum(here, ({ passages }) => passages),
       needsVisit: here.some(({ needsVisit }) => needsVisit),
     }));
+}
+
+/** The busiest first, without any whose name would lie on another's. Its dot still has a title. */
+function withRoomForNames(sites, m_px) {
+  const named = [];
+  for (const site of d3.sort(sites, ({ passages }) => -passages)) {
+    const isClear = ({ xy_m }) =>
+      NAME_PX.some((side_px, axis) => Math.abs(xy_m[axis] - site.xy_m[axis]) > side_px * m_px);
+    if (named.every(isClear)) named.push(site);
+  }
+  return named;
 }
 
 export function sitesChart(deployments, width) {
@@ -79,7 +91,7 @@ export function sitesChart(deployments, width) {
         stroke: "var(--page)",
         title: ({ name, passages }) => `${name}: ${plural(passages, "passage")}`,
       }),
-      Plot.text(few ? sites : [], {
+      Plot.text(few ? withRoomForNames(sites, m_px) : [], {
         ...at,
         text: "name",
         dy: -20,

@@ -48,10 +48,12 @@ const bothMethods = (bases = []) => [
 export function showDensities(rem, distance, onDrop) {
   const sampled = d3.group(distance?.estimates ?? [], ({ species }) => species);
   const whole = (rows = []) => rows.find(({ stratum }) => stratum === TOTAL) ?? rows[0];
+  // Distance sampling has no groups, and a whole species' density must not pass for a group's.
   const species = rem.estimates.map((row) => ({
     ...row,
+    species: row.group == null ? row.species : `${row.species} (${row.group})`,
     rem: row,
-    distance: whole(sampled.get(row.species)),
+    distance: row.group == null ? whole(sampled.get(row.species)) : null,
   }));
   const encounters = {
     heading: "Trap rate per 100 days",

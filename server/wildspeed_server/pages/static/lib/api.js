@@ -10,6 +10,10 @@ class ApiError extends Error {
   }
 }
 
+function noAnswer() {
+  throw new ApiError("The server did not answer. Check that it is running, and try again.", 0);
+}
+
 /** A path with a query. Empty values are left out, and a list's are repeated. */
 export function address(path, query = {}) {
   const given = Object.entries(query)
@@ -20,9 +24,7 @@ export function address(path, query = {}) {
 
 /** The response, or an `ApiError` that says why there is none. */
 export async function fetchOrFail(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new ApiError("The server did not answer. Check that it is running, and try again.", 0);
-  });
+  const response = await fetch(url, options).catch(noAnswer);
   if (response.status === 401 && location.pathname !== "/login") {
     location.assign(address("/login", { next: location.pathname + location.search }));
   }
@@ -35,7 +37,7 @@ export async function fetchOrFail(url, options) {
   );
 }
 
-const request = async (url, options) => (await fetchOrFail(url, options)).json();
+const request = async (url, options) => (await fetchOrFail(url, options)).json().catch(noAnswer);
 
 export const get = (path, query) => request(address(`/api/${path}`, query));
 

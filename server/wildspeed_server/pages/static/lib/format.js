@@ -4,6 +4,7 @@ export const NONE = "–";
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const relative = new Intl.RelativeTimeFormat("en");
+const MOST_DECIMALS = 6;
 const SPANS_S = { day: 86400, hour: 3600, minute: 60, second: 1 };
 
 export const count = (value) => (value == null ? NONE : whole.format(value));
@@ -13,6 +14,7 @@ export const plural = (value, one, many = `${one}s`) =>
 
 function decimals(value) {
   const size = Math.abs(value);
+  if (size && size < 0.01) return Math.min(1 - Math.floor(Math.log10(size)), MOST_DECIMALS);
   return size >= 100 ? 0 : size >= 10 ? 1 : size >= 1 || !size ? 2 : 3;
 }
 

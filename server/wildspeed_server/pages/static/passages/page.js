@@ -147,13 +147,12 @@ async function load() {
 }
 
 async function selectMatching() {
-  const passages = [];
+  const [asked, passages] = [settings(), []];
   for (let offset = 0; offset < shown.total; offset += MOST_LISTED) {
-    passages.push(
-      ...(await get("passages", { ...settings(), offset, limit: MOST_LISTED })).passages,
-    );
+    passages.push(...(await get("passages", { ...asked, offset, limit: MOST_LISTED })).passages);
   }
-  select(passages, true);
+  // Under other filters, a label would go to passages that are not on show.
+  if (JSON.stringify(asked) === JSON.stringify(settings())) select(passages, true);
 }
 
 const selectNone = () => select([...selected.values()], false);

@@ -6,6 +6,7 @@ import zipfile
 
 from tests.server.answers import edit, get, sqlite_only, table
 from tests.server.pages import walks
+from tests.server.samples import survey
 from wildspeed_server.store.intake.arrivals import put_records
 
 pytestmark = sqlite_only
@@ -47,3 +48,12 @@ def test_each_next_step_goes_once_it_is_taken(api, store):
     edit(api, "review", passages=passages, species="fox")
     edit(api, "details", deployment="oak", latitude_deg=51.5, longitude_deg=0)
     assert steps() == {}
+
+
+def test_a_species_has_the_same_estimates_alone_as_among_the_others(api, store):
+    put_records(store, survey(species=("fox", "badger", None)))
+    (among,) = (row for row in table(api, "estimates") if row["species"] == "fox")
+    assert table(api, "estimates", species="Fox") == [among]
+    (alone,) = get(api, "density", species="Fox", replicates=20)["estimates"]
+    assert (alone["density_km2"] is None) == (among["density_km2"] == "")
+    assert table(api, "estimates", species="yeti") == []

@@ -77,6 +77,20 @@ def test_a_species_for_a_selection_makes_its_person_count_again(page, camera):
     wait_for(lambda: set(camera.column("status").values()) == {"ok"})
 
 
+def test_a_label_or_a_position_that_is_refused_says_so(page, camera):
+    (passage,) = camera.see([0.5])
+    refusals = iter(["The disk is full.", "The database is away."])
+    page.route(
+        "**/api/edits", lambda route: route.fulfill(status=503, json={"error": next(refusals)})
+    )
+    page.goto(camera.url("/passage", id=passage.id))
+    expect(page.locator("#speed")).to_be_visible()
+    press(page, "f")
+    expect(page.get_by_role("alert")).to_have_text("The disk is full.")
+    press(page, "e", "Delete")
+    expect(page.get_by_role("alert")).to_have_text("The database is away.")
+
+
 def test_a_groups_size_a_split_and_a_merge_change_the_contacts(page, camera):
     (passage,) = camera.see([0.5], "fox")
 

@@ -21,7 +21,7 @@ export async function whenSettled(fetch, show) {
   if (!unsent && finished === finishedBefore) show(answer);
 }
 
-function inTurn(work) {
+async function inTurn(work) {
   unsent += 1;
   const result = sending.then(work).finally(() => {
     unsent -= 1;
@@ -30,7 +30,8 @@ function inTurn(work) {
     refreshAll();
   });
   sending = result.catch(() => {});
-  return result;
+  // That counts as handling it, so a refusal is shown only if this function's own promise fails.
+  await result;
 }
 
 async function setUndone(ids, undone) {

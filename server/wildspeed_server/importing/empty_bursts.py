@@ -8,9 +8,9 @@ from sqlalchemy import Connection, select
 
 from wildspeed.durations import VISIT_GAP_S
 from wildspeed.records import Burst, Exclusion, Footage, Passage, Status, deployment_id, stable_id
+from wildspeed.records.matching import NOT_FOUND_BY_A_RUN
 from wildspeed_server.store.codec import tag
 from wildspeed_server.store.database import batches_of
-from wildspeed_server.store.intake.matching import NOT_FOUND_BY_A_RUN
 from wildspeed_server.store.survey.frames import FrameList, load_frame_lists
 from wildspeed_server.store.survey.materialise import load_originals
 from wildspeed_server.store.tables import context, file_keys, passages

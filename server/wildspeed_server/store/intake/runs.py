@@ -13,9 +13,9 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from wildspeed.records import Effort, Passage, Run, stable_id
 from wildspeed.records.counting import NOT_ENCOUNTERS
+from wildspeed.records.matching import match_animals
 from wildspeed_server.store.codec import pack, tag, unpack
 from wildspeed_server.store.database import Transaction, batches_of
-from wildspeed_server.store.intake.matching import match_animals, was_found
 from wildspeed_server.store.survey.edits import Review
 from wildspeed_server.store.survey.materialise import (
     StoredOriginal,
@@ -133,13 +133,7 @@ def _replace_passages(
         [(each.passage, set(_own_keys(each.passage))) for each in own],
         [(each.passage, keys_of[each.passage.id]) for each in earlier],
     )
-    # One that was not wholly read again goes only if this run has the same animal.
-    replaced = [
-        each
-        for each in earlier
-        if each.passage.id in matches.same_animals
-        or (was_found(each.passage) and keys_of[each.passage.id] <= scope)
-    ]
+    replaced = [e for e in earlier if matches.replaces((e.passage, keys_of[e.passage.id]), scope)]
     _keep_calibrations(transaction, own, matches.predecessors)
     pass_edits_on(
         transaction, {heir: p.id for heir, p in matches.predecessors.items()}, matches.heirs

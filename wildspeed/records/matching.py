@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 
 from wildspeed.records import Passage, Position
-from wildspeed_server.store.survey.frames import FrameName, tracked_frames
 
 # An animal's size where no box gives it, as a share of the frame's width.
 USUAL_SIZE_OF_WIDTH = 0.05
@@ -16,6 +15,8 @@ NOT_FOUND_BY_A_RUN = "empty"
 
 # A passage with the keys of its files.
 Keyed = tuple[Passage, Set[str]]
+# By each frame's file name and number. Folders depend on the path given to `replay`.
+_Positions = dict[tuple[str, int], Position]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class Matches:
     heirs: set[str] = field(default_factory=set)
     # The earlier passages whose animal the new run has too.
     same_animals: set[str] = field(default_factory=set)
+
+    def replaces(self, earlier: Keyed, scope: Set[str]) -> bool:
+        """Returns whether the run, which read the files in `scope`, takes this passage's place.
+
+        One that was not wholly read again goes only if the run has the same animal.
+        """
+        passage, keys = earlier
+        return passage.id in self.same_animals or (was_found(passage) and keys <= scope)
 
 
 def was_found(passage: Passage) -> bool:
@@ -74,16 +83,14 @@ def _same_animals(new: Keyed, others: Sequence[Keyed]) -> list[tuple[float, Pass
     return same + (likeliest if len(likeliest) == 1 and not same else []) + untracked
 
 
-def _positions(passage: Passage) -> dict[FrameName, Position]:
-    positions = passage.track.positions if passage.track else []
-    return {
-        frame.name: p for frame, p in zip(tracked_frames(passage.track), positions, strict=True)
-    }
+def _positions(passage: Passage) -> _Positions:
+    if (track := passage.track) is None:
+        return {}
+    names = [file.rpartition("/")[2] for file in track.files]
+    return {(names[p.file] if names else "", p.frame): p for p in track.positions}
 
 
-def _frames_together(
-    passage: Passage, own: dict[FrameName, Position], other: dict[FrameName, Position]
-) -> int:
+def _frames_together(passage: Passage, own: _Positions, other: _Positions) -> int:
     """In how many frames they are within half an animal; 0 unless in most that both have."""
     assert passage.track is not None
     usual_px, shared = USUAL_SIZE_OF_WIDTH * passage.track.size_px[0], own.keys() & other.keys()

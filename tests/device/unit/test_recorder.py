@@ -24,7 +24,7 @@ from wildspeed_device.unit.hardware.health import Condition
 from wildspeed_device.unit.settings import UnitSettings
 from wildspeed_device.unit.storage import recorder as recorder_module
 from wildspeed_device.unit.storage.disk_writer import MAX_WAITING_PICTURES, DiskWriter
-from wildspeed_device.unit.storage.outbox import DiskError
+from wildspeed_device.unit.storage.outbox import DamagedOutboxError, DiskError
 from wildspeed_device.unit.storage.pictures import Pictures
 from wildspeed_device.unit.storage.recorder import Recorder
 
@@ -139,6 +139,32 @@ def test_records_wait_out_a_full_disk_and_any_overflow_is_counted(storage, monke
     recorder.review(Condition(30))
     assert len(saved(storage.folder.path, Passage)) == 3
     assert saved(storage.folder.path, Health)[0].faults == ["Passages lost to a full disk: 1."]
+
+
+def test_passages_reach_the_card_past_a_damaged_outbox_or_a_record_that_cannot_be_saved(
+    storage, monkeypatch
+):
+    recorder = Recorder(storage, "ridge", lambda: TRUTH)
+    with pytest.raises(TypeError):
+        recorder.add_passage(passage(0, count=object()), None)
+    monkeypatch.setattr(storage.outbox, "put", Mock(side_effect=DamagedOutboxError("damaged")))
+    for number in (1, 2):
+        with pytest.raises(DamagedOutboxError):
+            recorder.add_passage(passage(number), None)
+    assert {each.id for each in saved(storage.folder.path, Passage)} == {"passage-1", "passage-2"}
+
+
+def test_a_new_date_that_the_outbox_refuses_is_queued_later(storage, monkeypatch):
+    readings = [GUESS]
+    recorder = Recorder(storage, "ridge", lambda: readings[-1])
+    recorder.add_passage(passage(1), None)
+    readings.append(TRUTH)
+    with monkeypatch.context() as full:
+        full.setattr(storage.outbox, "put", Mock(side_effect=DiskError("outbox", "full")))
+        recorder.review(Condition(800))
+    recorder.review(Condition(820))
+    waiting = [wire.decode(storage.outbox.message(each)) for each in storage.outbox.oldest(9)]
+    assert [each.clock.trusted for each in waiting if isinstance(each, Passage)] == [True]
 
 
 def test_health_goes_when_due_or_changed_and_only_the_latest_waits(storage):

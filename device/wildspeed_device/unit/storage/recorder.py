@@ -29,6 +29,8 @@ class Recorder:
         self.clock = read_clock()
         self._boot = f"boots/{self.clock.boot_id}"
         self._unsaved: dict[str, list[Record]] = {}
+        # The segments that are on the card but not in the outbox, in order.
+        self._unqueued: dict[str, None] = {}
         self._all_dated = False
         self._reported: Condition | None = None
         self._disk_fault: str | None = None
@@ -102,9 +104,19 @@ class Recorder:
         self.add_segments({f"{self._boot}/{segment}": records})
 
     def _save(self) -> None:
+        """Writes everything to the card before it queues any, so a failing outbox costs none."""
         for segment in list(self._unsaved):
-            self._storage.keep(segment, self._unsaved[segment])
-            del self._unsaved[segment]
+            # Taken out first, so that a record which cannot be encoded holds up no other.
+            records = self._unsaved.pop(segment)
+            try:
+                self._storage.save(segment, records)
+            except DiskError:
+                self._unsaved = {segment: records} | self._unsaved
+                raise
+            self._unqueued[segment] = None
+        for segment in list(self._unqueued):
+            self._storage.queue(segment)
+            del self._unqueued[segment]
             self._disk_fault = None
 
     def _save_and_date(self) -> None:
@@ -115,7 +127,8 @@ class Recorder:
         for path in folder.segment_paths(f"{self._boot}/revisable"):
             records = readable_records(path)
             if (dated := list(map(self._dated, records))) != records:
-                self._storage.keep(segment_name(folder, path), dated)
+                self._unsaved[segment_name(folder, path)] = dated
+                self._save()
         self._all_dated = True
 
     def _dated(self, record: Record) -> Record:

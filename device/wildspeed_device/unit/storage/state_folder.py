@@ -30,11 +30,18 @@ class StateFolder:
 
     def keep(self, segment: str, records: Sequence[Record]) -> None:
         """Save records on the card, then queue them. Doing it twice changes nothing."""
+        self.save(segment, records)
+        self._queue(self.folder.segment_path(segment), records)
+
+    def save(self, segment: str, records: Sequence[Record]) -> None:
         try:
             self.folder.write(segment, records)
         except OSError as error:
             raise DiskError(self.folder.path, error.strerror) from error
-        self._queue(self.folder.segment_path(segment), records)
+
+    def queue(self, segment: str) -> None:
+        """Queue what a segment holds on the card."""
+        self._queue(self.folder.segment_path(segment), self.read(segment))
 
     def read(self, segment: str) -> list[Record]:
         path = self.folder.segment_path(segment)

@@ -1,4 +1,4 @@
-"""`wildspeed` on an imitated Pi, in real time.
+"""`wildspeed` on an imitated Pi, whose clock slows down on a busy computer.
 
 Run `python -m tests.device.unit.fake_pi PLAN ARGUMENTS`, where PLAN is a `Plan` in JSON.
 """
@@ -7,6 +7,7 @@ import json
 import math
 import sys
 import threading
+import time
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -71,16 +72,44 @@ class Plan:
     constants: tuple = ()
 
 
-def later(delay_s, action):
-    timer = threading.Timer(delay_s, action)
-    timer.daemon = True
-    timer.start()
+class SteppedClock:
+    """Counts its own steps, so a process that gets no CPU misses no frame, and no event is late."""
+
+    STEP_S = 0.02
+
+    def __init__(self):
+        self.held = threading.Lock()
+        self._now_s, self._real_sleep, self._events = time.monotonic(), time.sleep, []
+        self._stepped = threading.Condition()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def monotonic(self):
+        return self._now_s
+
+    def sleep(self, duration_s):
+        end_s = self._now_s + duration_s
+        with self._stepped:
+            self._stepped.wait_for(lambda: self._now_s >= end_s)
+
+    def later(self, delay_s, action):
+        self._events.append((self._now_s + delay_s, action))
+
+    def _run(self):
+        while True:
+            self._real_sleep(self.STEP_S)
+            with self.held, self._stepped:
+                self._now_s += self.STEP_S
+                self._stepped.notify_all()
+            for event in [each for each in self._events if each[0] <= self._now_s]:
+                self._events.remove(event)
+                event[1]()
 
 
 def main():
     plan = Plan(**json.loads(sys.argv.pop(1)))
     Device.pin_factory = MockFactory()
-    stage, started = Stage(), threading.Event()
+    stage, started, clock = Stage(), threading.Event(), SteppedClock()
+    time.monotonic, time.sleep = clock.monotonic, clock.sleep
 
     def pulse():
         pin = Device.pin_factory.pin(PIR_PIN)
@@ -91,12 +120,13 @@ def main():
         if not started.is_set():
             started.set()
             for pulse_s in plan.pulses_s:
-                later(pulse_s, pulse)
+                clock.later(pulse_s, pulse)
             if plan.fox_at_s:
                 stage.add_fox(time_s + plan.fox_at_s)
             if plan.stall_at_s:
-                later(plan.stall_at_s, lambda: setattr(module, "stalled", True))
-        return stage.grey(time_s)
+                clock.later(plan.stall_at_s, lambda: setattr(module, "stalled", True))
+        with clock.held:
+            return stage.grey(time_s)
 
     module = Module(scene=scene, paced=True, stop_hangs=plan.stop_hangs)
     plug_in(*[module] * plan.has_camera)

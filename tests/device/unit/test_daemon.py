@@ -1,4 +1,4 @@
-"""`capture` and `check` as whole processes, on an imitated Pi in real time."""
+"""`capture` and `check` as whole processes, on an imitated Pi."""
 
 import io
 import json
@@ -106,7 +106,12 @@ def test_a_sleeping_camera_wakes_at_a_pulse_and_feeds_the_watchdog(tmp_path):
 
 
 def test_a_stalled_camera_is_opened_again_and_reported(tmp_path):
-    constants = [REVIEW_OFTEN, ("wildspeed_device.unit.hardware.camera.STALL_S", 2.5)]
+    constants = [
+        REVIEW_OFTEN,
+        ("wildspeed_device.unit.hardware.camera.STALL_S", 2.5),
+        # The stall is timed by the real clock, and only the wait to open again by the Pi's.
+        ("wildspeed_device.unit.capture.capture_loop.MAX_GAP_S", 0.9),
+    ]
     with capturing(tmp_path, {"stall_at_s": 1.5, "constants": constants}) as (process, systemd):
         systemd.recv(100)
         assert b"WATCHDOG" in systemd.recv(100)

@@ -32,7 +32,7 @@ def write_survey(folder: Path, cameras: int = 4, days: int = 30, seed: int = 0) 
     """Renders a survey into a new or empty folder, and returns its deployments table.
 
     Each camera's card starts with a pole visit. `truth.csv` holds each species' true values, and
-    `true_passages.csv` each animal's time, speed and first position.
+    `true_passages.csv` each animal's time, speed, first position and heading.
     """
     if folder.exists() and any(folder.iterdir()):
         raise WildspeedError(f"{folder} is not empty. Give a new folder for the cards.")
@@ -62,7 +62,7 @@ def write_survey(folder: Path, cameras: int = 4, days: int = 30, seed: int = 0) 
         if each.name in _SPECIES
     ]
     _write(folder / "truth.csv", list(truth[0]), truth)
-    columns = "deployment", "species", "time", "speed_m_s", "radius_m", "angle_deg"
+    columns = "deployment", "species", "time", "speed_m_s", "radius_m", "angle_deg", "heading_deg"
     _write(folder / "true_passages.csv", columns, passages)
     _write(folder / "deployments.csv", list(deployments[0]), deployments)
     return folder / "deployments.csv"
@@ -101,6 +101,7 @@ def _write_camera(folder: Path, name: str, site: Site, days: int) -> Iterator[_R
     for encounter in encounters:
         [animal], (start_s, *_, last_s) = encounter.animals, encounter.exposures_s
         x_m, y_m = animal.walk.at(start_s)[0]
+        step_m = animal.walk.at(last_s)[0] - (x_m, y_m)
         yield {
             "deployment": name,
             "species": animal.species,
@@ -108,6 +109,7 @@ def _write_camera(folder: Path, name: str, site: Site, days: int) -> Iterator[_R
             "speed_m_s": round(animal.walk.speed_m_s(start_s, last_s), 4),
             "radius_m": round(float(np.hypot(x_m, y_m)), 3),
             "angle_deg": round(float(np.degrees(np.arctan2(x_m, y_m))), 1),
+            "heading_deg": round(float(np.degrees(np.arctan2(*step_m))), 1),
         }
 
 

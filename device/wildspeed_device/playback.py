@@ -10,8 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from wildspeed.errors import MediaError
-from wildspeed.records import Effort, Passage, Record, Thumbnail, stable_id
+from wildspeed.records import Effort, Passage, Record, Run, Thumbnail, stable_id
 from wildspeed.records.folder import RecordFolder, is_record_folder
+from wildspeed.records.matching import Keyed, match_animals
 from wildspeed.zones import parse_zone
 from wildspeed_calibration.geometry.model import Calibration, load_calibration
 from wildspeed_device.cards import Card
@@ -157,13 +158,27 @@ def _keep_run(prepared: Prepared, records: list[Record], storage: StateFolder) -
             _keep(storage, record, thumbnails.get(record.id))
         elif isinstance(record, Effort):
             storage.keep(f"effort/{record.id}", [record])
+    passages = [record for record in records if isinstance(record, Passage)]
+    _remove_replaced(run, passages, storage.folder)
+    return len(passages)
+
+
+def _remove_replaced(run: Run, passages: list[Passage], folder: RecordFolder) -> None:
+    """So that the folder holds what a server counts once it has the run."""
     found, scope = set(run.records), set(run.keys)
-    for path in storage.folder.segment_paths("passages"):
-        earlier = [] if path.stem in found else readable_records(path)
-        footage = (old.footage for old in earlier if isinstance(old, Passage))
-        if any(each and not scope.isdisjoint(each.keys) for each in footage):
-            path.unlink()
-    return sum(isinstance(record, Passage) for record in records)
+    paths = (path for path in folder.segment_paths("passages") if path.stem not in found)
+    others = _keyed(record for path in paths for record in readable_records(path))
+    earlier = [each for each in others if not scope.isdisjoint(each[1])]
+    matches = match_animals(_keyed(passages), earlier)
+    for each in earlier:
+        if matches.replaces(each, scope):
+            folder.segment_path(f"passages/{each[0].id}").unlink(missing_ok=True)
+
+
+def _keyed(records: Iterable[Record]) -> Iterator[Keyed]:
+    for record in records:
+        if isinstance(record, Passage) and record.footage:
+            yield record, set(record.footage.keys)
 
 
 def _keep(storage: StateFolder, passage: Passage, thumbnail: Thumbnail | None) -> None:

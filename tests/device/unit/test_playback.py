@@ -85,6 +85,16 @@ def test_a_passage_counts_once_if_it_is_found_under_a_new_id_or_its_pictures_are
     assert (last.id in ids, len(ids)) == (is_kept, count)
 
 
+def test_an_animal_that_a_run_over_part_of_its_pictures_misses_is_kept(card, outbox, tmp_path):
+    state, part = outbox.path.parent, tmp_path / "part"
+    play(card, outbox)
+    before = saved(state, Passage)
+    part.mkdir()
+    shutil.copy2(card / before[0].track.files[0], part)
+    assert play(part, outbox) == 0
+    assert saved(state, Passage) == before
+
+
 def test_a_second_run_changes_nothing_and_a_corrupt_file_is_named(card, outbox, tmp_path, caplog):
     copy = shutil.copytree(card, tmp_path / "copy")
     (copy / "IMG_9999.JPG").write_bytes(b"\xff\xd8\xff not a picture")

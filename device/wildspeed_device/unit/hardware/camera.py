@@ -224,7 +224,8 @@ class PiCamera:
         # The stamp marks the end of the first row's exposure.
         time_s = metadata["SensorTimestamp"] / 1e9 - actual.time_us / 2e6
         width, height = self._grey_size_px
-        grey = request.make_array("lores")[:height, :width]
+        # A copy, or each waiting frame would hold its colour planes too.
+        grey = request.make_array("lores")[:height, :width].copy()
         picture = None
         # Half a frame early, so that jitter never skips a turn.
         due_s = self._pictured_s + 1 / self._settings.pictures_per_s - 0.5 / self._settings.fps

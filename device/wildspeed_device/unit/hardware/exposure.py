@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import cv2
+
 from wildspeed.arrays import Image
 
 # Mean grey levels of the ground. The lamp lights only the near part of it.
@@ -34,7 +36,7 @@ class Exposure:
 
 def ground_level(grey: Image) -> float:
     """The mean grey level below the top third, which is mostly sky."""
-    return max(float(grey[len(grey) // 3 :: 8, ::8].mean()), 1.0)
+    return max(cv2.mean(grey[len(grey) // 3 :: 8])[0], 1.0)
 
 
 class AutoExposure:

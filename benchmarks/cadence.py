@@ -8,7 +8,8 @@ from itertools import groupby
 import numpy as np
 
 from benchmarks.harness import Figure
-from wildspeed_device.cards.media import FoundFile, MediaFile, MediaHeader, Trigger
+from wildspeed.exif.maker_notes import Trigger
+from wildspeed_device.cards.media import FoundFile, MediaFile, MediaHeader
 from wildspeed_device.cards.timing.bursts import time_stamped
 
 CARDS = 20

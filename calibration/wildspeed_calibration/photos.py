@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from PIL import Image as Pillow
 from PIL import ImageOps
 
-from wildspeed.arrays import Image
+from wildspeed.arrays import Image, ranked_picture
 from wildspeed.errors import MediaError
 from wildspeed.suffixes import STILL_FORMATS
 from wildspeed.videos import MAX_PIXELS
@@ -66,9 +66,11 @@ def read_photo(path: Path, least_side_px: int | None = None) -> Photo:
             width, height = image.size
             if (shrink := max(image.size) // (least_side_px or max(image.size))) > 1:
                 image.draft("RGB", (max(width // shrink, 1), max(height // shrink, 1)))
-            upright = ImageOps.exif_transpose(image)
-            full_size_px = (width, height) if upright.size == image.size else (height, width)
-            return Photo(str(path), np.asarray(upright.convert("RGB")), settings, full_size_px)
+            stored_px = image.size
+            ImageOps.exif_transpose(image, in_place=True)
+            full_size_px = (width, height) if image.size == stored_px else (height, width)
+            pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+            return Photo(str(path), pixels, settings, full_size_px)
     except (OSError, ValueError, Pillow.DecompressionBombError) as error:
         raise MediaError(f"{path} cannot be read as a picture: {error}.") from error
 
@@ -82,8 +84,7 @@ def median_photo(photos: Sequence[Photo]) -> Photo:
         gains = np.median(np.median(samples, axis=0) / samples, axis=1)
         frames = [cv2.convertScaleAbs(f, alpha=g) for f, g in zip(frames, gains, strict=True)]
         rank = len(photos) // 9
-    ranked = np.sort(frames, axis=0, kind="stable")
-    return Photo(photos[0].name, ranked[rank], photos[0].sensor_settings)
+    return Photo(photos[0].name, ranked_picture(frames, rank), photos[0].sensor_settings)
 
 
 def with_reference(calibration: Calibration, photo: Photo) -> Calibration:

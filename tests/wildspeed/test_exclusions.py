@@ -3,7 +3,7 @@ import pytest
 
 from wildspeed.estimates import estimate
 from wildspeed.records import Label
-from wildspeed_device.cards.labels.sources import exclusion_for
+from wildspeed_device.cards.labels.applying import exclusion_for
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from wildspeed.records.base import BaseRecord, Part, RecordId, Seconds, Text, stable_id
+from wildspeed.records.base import BaseRecord, NonNegative, Part, RecordId, Seconds, Text, stable_id
 from wildspeed.records.clock import Clock, Timing
 from wildspeed.records.passage import Exclusion
 from wildspeed.records.track import Side
@@ -38,6 +38,7 @@ class BurstFile(Part, frozen=True, kw_only=True):
     time_s: Seconds
     # None for a photo.
     frame_interval_s: Annotated[float, Meta(ge=1e-4, le=1e9)] | None = None
+    duration_s: NonNegative = 0.0  # of a video
 
 
 class Burst(BaseRecord, frozen=True, kw_only=True, tag="burst"):

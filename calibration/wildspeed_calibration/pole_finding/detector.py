@@ -5,6 +5,8 @@ best pairs are followed up and down at full resolution. Lengths here are shares 
 between top edges and brightness is logarithmic, so no limit depends on range or exposure.
 """
 
+import math
+import statistics
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,7 +14,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from wildspeed.arrays import Floats, Image
+from wildspeed.arrays import Floats, Image, ranked_picture
 from wildspeed_calibration.pole_finding.pattern import PolePattern
 
 _WIDEST_SEARCH_PX = 1400
@@ -61,8 +63,8 @@ class Chain:
         """`a` and `b` in: offset = a·step / (1 + b·step), with `b` shrunk towards zero."""
         steps, axis_px = np.array(self.steps), self.tops_px[-1] - self.tops_px[0]
         along = (self.tops_px - self.tops_px[0]) @ axis_px / (axis_px @ axis_px)
-        design = np.vstack([np.c_[steps, -steps * along], [0, 0.15]])
-        a, b = np.linalg.lstsq(design, np.r_[along, 0], rcond=None)[0]
+        design = [*zip(steps, -steps * along, strict=True), (0, 0.15)]
+        a, b = np.linalg.lstsq(design, [*along, 0], rcond=None)[0]
         return axis_px * a, float(b)
 
     def top_at_px(self, steps: Floats | float) -> Floats:
@@ -118,8 +120,8 @@ class Pyramid:
         self, origin_px: Floats, right_px: Floats, down_px: Floats, size: tuple[int, int]
     ) -> Image:
         """Returns pixels sampled from `origin_px` by these steps, repeating the frame's edge."""
-        level = int(np.clip(np.log2(max(np.hypot(*down_px), 1)), 0, len(self.levels) - 1))
-        matrix = np.c_[right_px, down_px, origin_px] / 2**level - [0, 0, 0.5]
+        level = min(int(math.log2(max(math.hypot(*down_px), 1))), len(self.levels) - 1)
+        matrix = np.array([right_px, down_px, origin_px]).T / 2**level - [0, 0, 0.5]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(
             self.levels[level], matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE
@@ -151,10 +153,8 @@ def find_chains(
 
 def static_edges(frames: list[Pyramid]) -> list[Image]:
     """Returns the top edges that most of these frames share, widened to allow for wind."""
-    medians = (
-        np.sort(each, axis=0)[len(each) // 2]
-        for each in zip(*(f.top_edges for f in frames), strict=True)
-    )
+    levels = zip(*(frame.top_edges for frame in frames), strict=True)
+    medians = (ranked_picture(each, len(each) // 2) for each in levels)
     return [
         cv2.convertScaleAbs(cv2.dilate(m, np.ones((3, 3), np.uint8)), alpha=1.3) for m in medians
     ]
@@ -270,7 +270,8 @@ def _measure_group(
     frame: Pyramid, top_px: Floats, rise_px: Floats, pattern: PolePattern, tolerance: float
 ) -> BandGroup | None:
     """Returns the group whose top edge is within `tolerance` spacings of `top_px`, or None."""
-    if not np.all((top_px > 0) & (top_px < frame.levels[0].shape[::-1])):
+    height, width = frame.levels[0].shape
+    if not (0 < top_px[0] < width and 0 < top_px[1] < height):
         return None
     down_px = -rise_px / _ROWS
     right_px = np.array([-rise_px[1], rise_px[0]]) * pattern.width / _COLUMNS
@@ -292,11 +293,11 @@ def _measure_group(
     period = patch[top - _DARK_ROWS : top - _DARK_ROWS + _ROWS]
     rows_long = int(_pulse_fits(period[:, middle], _DARK_ROWS)[: int(0.72 * _ROWS)].argmax()) + 1
     bottom = top + rows_long
-    dark = np.r_[patch[top - _DARK_ROWS : top - 2], patch[bottom + 2 : bottom + _DARK_ROWS]]
+    dark = np.vstack([patch[top - _DARK_ROWS : top - 2], patch[bottom + 2 : bottom + _DARK_ROWS]])
     contrasts = patch[top:bottom].mean(axis=0) - dark.mean(axis=0)
     if (across := _peak_across(contrasts, middle)) is None:
         return None
-    centre, width = across
+    centre, width_columns = across
     profile = patch[top - _DARK_ROWS : bottom + _DARK_ROWS, round(centre)]
     fit = float(_pulse_fits(profile, _DARK_ROWS)[rows_long - 1])
     if fit < _LEAST_FIT:
@@ -312,7 +313,7 @@ def _measure_group(
     return BandGroup(
         top_px=origin_px + centre * right_px + upper * down_px,
         length_px=(lower - upper) * np.hypot(*down_px),
-        width_px=width * np.hypot(*right_px),
+        width_px=width_columns * np.hypot(*right_px),
         fit=fit,
         bands=1 + int(np.sum(in_gap[1:] & ~in_gap[:-1])),
     )
@@ -335,11 +336,11 @@ def _edge(profile: Floats, row: int, rows_long: int, inwards: int) -> float | No
     outwards = np.arange(_DARK_ROWS // 2 + 2)
     inside = row - (inwards < 0) + inwards * np.arange(min(rows_long, 8))
     outside = row - (inwards > 0) - inwards * outwards
-    bright, dark = profile[inside].max(), np.median(profile[outside[3:]])
+    bright, dark = profile[inside].max(), statistics.median(profile[outside[3:]].tolist())
     if np.log((bright + 12) / (dark + 12)) < _LEAST_CONTRAST * 0.7:
         return None
     half = (bright + dark) / 2
-    path = np.r_[inside[: profile[inside].argmax() + 1][::-1], outside]
+    path = np.concatenate([inside[: profile[inside].argmax() + 1][::-1], outside])
     for here, there in pairwise(path.tolist()):
         if profile[there] < half:
             return float(

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
-from PIL import ExifTags
 from PIL import Image as Pillow
 
 from wildspeed.errors import MediaError
+from wildspeed.exif.tags import read_tags
 from wildspeed.suffixes import STILL_FORMATS, VIDEO_SUFFIXES
 from wildspeed.videos import open_video, video_stream
 from wildspeed_calibration.pole_finding.visits import CardFile
@@ -35,13 +34,7 @@ def _photo_header(path: Path) -> tuple[tuple[int, int], float, float] | None:
         suppress(OSError, ValueError, Pillow.DecompressionBombError),
         Pillow.open(path, formats=STILL_FORMATS) as image,
     ):
-        # A PNG would be decoded whole to look for EXIF at its end.
-        exif = image.getexif() if "exif" in image.info else Pillow.Exif()
-        with suppress(ValueError, TypeError):
-            text = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal, "")
-            taken = datetime.fromisoformat(text[:19].replace(":", "-", 2))
-            return image.size, taken.replace(tzinfo=UTC).timestamp(), 0.0
-        return image.size, 0.0, 0.0
+        return image.size, read_tags(image).stamp_s or 0.0, 0.0
     return None
 
 

@@ -63,6 +63,12 @@ class VisitFrame:
     jpeg: bytes  # reduced
     sensor_settings: SensorSettings | None
 
+    @classmethod
+    def of(cls, image: SourceImage) -> "VisitFrame":
+        photo, quality = image.photo, [cv2.IMWRITE_JPEG_QUALITY, 85]
+        jpeg = cv2.imencode(".jpg", _reduced(photo.pixels, _VIEW_WIDTH_PX), quality)[1].tobytes()
+        return cls(photo.name, image.from_video, image.time_s, jpeg, photo.sensor_settings)
+
     def photo(self) -> Photo:
         pixels = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
         return Photo(self.name, np.asarray(pixels), self.sensor_settings)
@@ -80,8 +86,13 @@ class PoleSearch:
     band_ratio: float
 
 
-def search_frames(images: Iterable[SourceImage], pattern: PolePattern) -> PoleSearch:
-    """Returns the pole's sightings in the consecutive frames of one visit, all of one size."""
+def search_frames(
+    images: Iterable[SourceImage], pattern: PolePattern, *, is_probe: bool = False
+) -> PoleSearch:
+    """Returns the pole's sightings in the consecutive frames of one visit, all of one size.
+
+    A probe keeps no frames.
+    """
     frames: list[VisitFrame] = []
     sizes_px = [(0, 0)]
 
@@ -89,12 +100,9 @@ def search_frames(images: Iterable[SourceImage], pattern: PolePattern) -> PoleSe
         for image in images:
             photo = image.photo
             sizes_px[0] = photo.full_size_px or photo.size_px
-            view = _reduced(photo.pixels, _VIEW_WIDTH_PX)
-            jpeg = cv2.imencode(".jpg", view, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-            frames.append(
-                VisitFrame(photo.name, image.from_video, image.time_s, jpeg, photo.sensor_settings)
-            )
             yield Pyramid(_reduced(photo.grey, WIDEST_PX))
+            if not is_probe:
+                frames.append(VisitFrame.of(image))
 
     found: list[list[tuple[Chain, Image]]] = []
     for block, background in _with_backgrounds(pyramids()):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wildspeed.durations import split_at_pauses
 from wildspeed_calibration.camera_shift.monitor import Alignment, CameraShiftMonitor
 from wildspeed_calibration.fitting.pose import from_pose
 from wildspeed_calibration.geometry.document import REFERENCE_WIDTH_PX
@@ -142,13 +143,9 @@ def _visits(streams: Iterable[Sequence[CardFile]]) -> tuple[list[list[CardFile]]
     visits: list[list[CardFile]] = []
     ends: set[int] = set()
     for stream in streams:
-        split: list[list[CardFile]] = []
-        end_s = -np.inf
-        for file in stream:
-            if abs(file.start_s - end_s) > SETUP_GAP_S:
-                split.append([])
-            split[-1].append(file)
-            end_s = file.start_s + file.duration_s
+        split = split_at_pauses(
+            stream, lambda file: (file.start_s, file.start_s + file.duration_s), SETUP_GAP_S
+        )
         folders: dict[str, list[int]] = {}
         for visit in (visit for visit in split if _frames(visit) >= FEWEST_PLACES):
             folders.setdefault(visit[0].name.rpartition("/")[0], []).append(len(visits))
@@ -220,7 +217,7 @@ def _shows_pole(pattern: PolePattern, window: _Window) -> bool:
             file_images(file.path, file.name, _PROBE_PX), 0, step * (each - 1) + 1, step
         )
     )
-    search = search_frames(_of_one_size(images), pattern)
+    search = search_frames(_of_one_size(images), pattern, is_probe=True)
     return any(sighting.is_sure for sighting in search.sightings)
 
 

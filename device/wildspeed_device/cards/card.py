@@ -44,8 +44,6 @@ class Card:
         """The readable stills and videos, stream by stream."""
         return chain.from_iterable(self.streams)
 
-    shots = media_files
-
     def frames(self) -> Iterator[Frame]:
         """The decoded frames, in time order within each stream."""
         return decode(self.root, self.media_files(), self.problems)

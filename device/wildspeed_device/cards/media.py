@@ -11,7 +11,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from wildspeed.durations import VISIT_GAP_S, split_at_pauses
 from wildspeed.errors import MediaError
+from wildspeed.exif.maker_notes import Trigger
 from wildspeed.records import Clock, Exclusion, Label, Timing
 from wildspeed.videos import MAX_PIXELS
 from wildspeed_device.frames import DetectorBox
@@ -70,14 +72,6 @@ class Video(Struct, frozen=True):
     reencoded: bool = False
     # False for a raw stream, such as a Raspberry Pi's .h264, whose rates above are a guess.
     has_times: bool = True
-
-
-class Trigger(Struct, frozen=True):
-    """What a maker's own notes say of a still."""
-
-    sequence: int | None = None  # from 1 within the burst
-    event: int | None = None
-    time_lapse: bool = False
 
 
 class MediaHeader(Struct, frozen=True, kw_only=True):
@@ -205,14 +199,9 @@ def split_bursts(stream: Stream) -> list[list[MediaFile]]:
     return [stream[first:end] for first, end in pairwise([*starts, len(stream)])]
 
 
-def split_visits(items: Iterable[MediaFile], pause_s: float) -> list[list[MediaFile]]:
+def split_visits(items: Iterable[MediaFile], pause_s: float = VISIT_GAP_S) -> list[list[MediaFile]]:
     """The visits: files with less than `pause_s` seconds between them."""
-    visits: list[list[MediaFile]] = []
-    for item in items:
-        if not visits or item.true_start_s - visits[-1][-1].true_end_s >= pause_s:
-            visits.append([])
-        visits[-1].append(item)
-    return visits
+    return split_at_pauses(items, lambda item: (item.true_start_s, item.true_end_s), pause_s)
 
 
 def split_date(date: datetime) -> tuple[float, int | None]:

@@ -8,10 +8,20 @@ from msgspec.structs import replace
 
 from tests.device.replay.running import replay, rows
 from tests.device.unit.samples import passage
-from wildspeed.records import DETECTED, Burst, Label, Measurement, Status, Thumbnail
+from wildspeed.records import (
+    DETECTED,
+    Burst,
+    BurstFile,
+    Clock,
+    Label,
+    Measurement,
+    Status,
+    Thumbnail,
+)
 from wildspeed.records.counting import may_show
 from wildspeed.records.folder import RecordFolder
 from wildspeed_device.replay.chunks.encounters import Encounter, one_per_trigger
+from wildspeed_device.replay.chunks.privacy import without_people
 
 
 def pictures(out):
@@ -66,3 +76,13 @@ def test_a_person_outside_the_dates_stays_a_person(card, tmp_path):
     replay(card, tmp_path / "out", *labels(tmp_path, "human"), "--start", "2024-05-03T12:00")
     statuses = [row["status"] for row in rows(tmp_path / "out")]
     assert statuses == ["person", "outside_deployment", "outside_deployment"]
+
+
+def test_a_visit_goes_on_from_the_end_of_a_video():
+    def video(name, start_s, **marks):
+        file = BurstFile(name=name, key=name, time_s=start_s, frame_interval_s=0.1, duration_s=50)
+        place = {"deployment": "oak", "clock": Clock(source="video"), "size_px": (640, 360)}
+        return Burst(id=name, files=[file], **place, **marks)
+
+    bursts = [video("owner", 0, may_show_person=True), video("dog", 70), video("fox", 190)]
+    assert [each.may_show_person for each in without_people(bursts)] == [True, True, False]

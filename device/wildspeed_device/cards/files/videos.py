@@ -15,12 +15,7 @@ from wildspeed.errors import WildspeedError
 from wildspeed.fingerprints import fingerprint
 from wildspeed.videos import mean_rate_hz, open_video, timed_frames, video_stream
 from wildspeed.zones import parse_zone
-from wildspeed_device.cards.files.pixels import (
-    is_colourless,
-    reduce,
-    upright,
-    upright_size,
-)
+from wildspeed_device.cards.files.pixels import is_colourless, reduce, upright, upright_size
 from wildspeed_device.cards.media import (
     BadFileError,
     FileStatus,

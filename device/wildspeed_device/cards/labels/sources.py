@@ -5,7 +5,6 @@ from pathlib import Path
 
 from wildspeed_device.cards.labels.applying import (
     LabelFile,
-    exclusion_for,
     with_folder_labels,
     with_label_file,
 )
@@ -14,7 +13,6 @@ from wildspeed_device.cards.labels.detectors import read_detector_output
 __all__ = [
     "FOLDERS",
     "LabelFile",
-    "exclusion_for",
     "read_label_file",
     "with_folder_labels",
     "with_label_file",

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from wildspeed.arrays import Floats
 
@@ -50,7 +51,9 @@ class StepModels:
         usual = np.exp(-0.5 * late_s**2 / variance) / np.sqrt(2 * np.pi * variance)
         stray = np.exp(-np.abs(late_s) / _MEAN_STRAY_DELAY_S) / _MEAN_STRAY_DELAY_S * (late_s > 0)
         density = usual + self.stray_share[:, None] * (stray - usual) + 1e-7
-        return np.take((density / _BINS).astype(np.float32), _SHIFT_INDEX, axis=1)
+        # Each row is the one above, shifted along by a bin.
+        rows = sliding_window_view((density / _BINS).astype(np.float32), _BINS, axis=1)
+        return rows[:, ::-1].copy()
 
 
 def log_likelihoods(visits: Counter[Steps], transitions: Transitions, models: int) -> Floats:

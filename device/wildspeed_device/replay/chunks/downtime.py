@@ -38,7 +38,7 @@ def undecoded_time(
     """Yields downtime for each visit of which no file was read. `earlier` files precede these."""
     dated = (each for each in media_files if each.stamp_s is not None and not each.time_lapse)
     before = max(earlier, key=lambda each: each.true_end_s, default=None)
-    for visit in split_visits(sorted(dated, key=lambda each: each.true_start_s), VISIT_GAP_S):
+    for visit in split_visits(sorted(dated, key=lambda each: each.true_start_s)):
         first = visit[0]
         if not any(was_read(each, problems) for each in visit):
             follows = before and _on_one_clock(before, first)
@@ -64,7 +64,7 @@ def unopened_time(card: Card, period: Period, deployment: str) -> Iterator[Effor
     if len(files) == len(dated):
         return
     in_order = sorted(dated.values(), key=lambda each: each.true_start_s)
-    files_per_visit = median(map(len, split_visits(in_order, VISIT_GAP_S)))
+    files_per_visit = median(map(len, split_visits(in_order)))
     starts_s = [each.true_start_s for each in in_order]
     groups = [list(group) for _, group in groupby(files, is_lost)]
     for previous, lost, following in zip([[], *groups], groups, [*groups[1:], []], strict=False):

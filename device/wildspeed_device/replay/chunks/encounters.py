@@ -9,7 +9,6 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from wildspeed.durations import VISIT_GAP_S
 from wildspeed.records import (
     Burst,
     BurstFile,
@@ -24,8 +23,8 @@ from wildspeed.records import (
 )
 from wildspeed.records.counting import exclusion_of, is_encounter, may_show
 from wildspeed_device.cards.deployments import Span
-from wildspeed_device.cards.media import MediaFile, split_visits
-from wildspeed_device.replay.chunks.privacy import without_people
+from wildspeed_device.cards.media import MediaFile
+from wildspeed_device.replay.chunks.privacy import visit_numbers, without_people
 
 _ROUNDING_S = 0.002
 
@@ -110,7 +109,7 @@ def encounter_records(
         triggered = (each for each in stream if not each.time_lapse)
         for _, files in groupby(triggered, lambda each: each.burst):
             records.append(_burst(list(files), deployment, prefix, excluded))
-    for encounter in _with_group_sizes(encounters):
+    for encounter in _with_group_sizes(encounters, visit_numbers(records)):
         # Another run may prefer a trigger's video to its stills, and must be seen to cover both.
         own = list(encounter.media_files)
         triggers = (each for burst in {each.burst for each in own} for each in by_burst[burst])
@@ -124,18 +123,18 @@ def encounter_records(
     return list(without_people(records))
 
 
-def _with_group_sizes(encounters: Sequence[Encounter]) -> Iterator[Encounter]:
+def _with_group_sizes(
+    encounters: Sequence[Encounter], visit_of: dict[str, int]
+) -> Iterator[Encounter]:
     """Yields the encounters with counts that add up to each visit's stated number of animals.
 
     People give one count to a whole visit, which the tracker may find as one passage or as many.
     """
-    files = {each.key: each for encounter in encounters for each in encounter.media_files}
-    visits = split_visits(sorted(files.values(), key=lambda each: each.true_start_s), VISIT_GAP_S)
-    visit_of = {each.key: number for number, visit in enumerate(visits) for each in visit}
     groups = defaultdict(list)
     for encounter in encounters:
         if is_encounter(passage := encounter.passage):
-            groups[visit_of[encounter.media_files[0].key], passage.species].append(encounter)
+            visit = visit_of.get(encounter.media_files[-1].key, passage.id)
+            groups[visit, passage.species].append(encounter)
     counts: dict[str, int] = {}
     for (_, species), group in groups.items():
         own = (each for encounter in group for each in encounter.media_files)
@@ -172,6 +171,7 @@ def _burst(files: list[MediaFile], deployment: str, prefix: str, excluded: Seque
                 fingerprint=each.header.fingerprint,
                 time_s=each.time_s,
                 frame_interval_s=each.frame_interval_s,
+                duration_s=round(each.end_s - each.time_s, 3),
             )
             for each in files
         ],

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from wildspeed.durations import VISIT_GAP_S
+from wildspeed.durations import VISIT_GAP_S, split_at_pauses
 from wildspeed.records import Burst, Exclusion, Passage, Record, Thumbnail
 from wildspeed.records.counting import may_show
 
@@ -16,12 +16,11 @@ def without_people(records: Sequence[Record]) -> Iterator[Record]:
     A dog's frames show its owner, so one person makes the whole visit private. A passage is not
     marked on its own account: naming its species must be enough to show it again.
     """
-    bursts = [record for record in records if isinstance(record, Burst)]
-    visit_of = dict(_visits(bursts))
+    visit_of = visit_numbers(records)
 
     def visits(record: Passage | Burst) -> set[int]:
         if isinstance(record, Burst):
-            return {visit_of[file.key] for file in record.files}
+            return {visit_of[file.key] for file in record.files if file.key}
         keys = record.footage.keys if record.footage else []
         return {visit_of[key] for key in keys if key in visit_of}
 
@@ -50,11 +49,14 @@ def _shows_person(record: Passage | Burst) -> bool:
     return not may_show(record)
 
 
-def _visits(bursts: Iterable[Burst]) -> Iterator[tuple[str | None, int]]:
-    """Yields each file's key with the number of its visit."""
-    files = ((f.time_s + burst.clock.correction_s, f.key) for burst in bursts for f in burst.files)
-    visit, last_s = 0, 0.0
-    for time_s, key in sorted(files, key=lambda pair: pair[0]):
-        visit += abs(time_s - last_s) >= VISIT_GAP_S
-        last_s = time_s
-        yield key, visit
+def visit_numbers(records: Iterable[Record]) -> dict[str, int]:
+    """Returns the number of each file's visit, by its key, from the bursts among the records."""
+    spans = sorted(
+        (start_s := file.time_s + burst.clock.correction_s, start_s + file.duration_s, file.key)
+        for burst in records
+        if isinstance(burst, Burst)
+        for file in burst.files
+        if file.key
+    )
+    visits = split_at_pauses(spans, lambda span: span[:2], VISIT_GAP_S)
+    return {key: number for number, visit in enumerate(visits) for *_, key in visit}

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from wildspeed.durations import VISIT_GAP_S
+from wildspeed.durations import VISIT_GAP_S, split_at_pauses
 from wildspeed_calibration.geometry.model import Calibration
 from wildspeed_device.cards import Card
 from wildspeed_device.cards.deployments import Span
@@ -122,19 +122,18 @@ def _synchronised_streams(card: Card) -> Iterator[list[_StreamFile]]:
 def _content_defined_chunks(stream_files: list[_StreamFile]) -> Iterator[list[_StreamFile]]:
     """Splits files into chunks at content-defined boundaries, so an added file changes one."""
     members: list[_StreamFile] = []
-    frames = since_gap = 0
-    end_s = stream_files[0][1].true_end_s
-    for stream, media_file in stream_files:
-        if media_file.true_start_s - end_s >= VISIT_GAP_S:
-            is_boundary = int(media_file.key, 16) % _MEAN_FURTHER_FRAMES < since_gap
-            if frames >= (_LEAST_FRAMES if is_boundary else _ENOUGH_FRAMES):
-                yield members
-                members, frames = [], 0
-            since_gap = 0
-        members.append((stream, media_file))
-        end_s = max(end_s, media_file.true_end_s)
-        frames += media_file.frame_count
-        since_gap += media_file.frame_count
+    frames = last_visit_frames = 0
+    visits = split_at_pauses(
+        stream_files, lambda pair: (pair[1].true_start_s, pair[1].true_end_s), VISIT_GAP_S
+    )
+    for visit in visits:
+        is_boundary = int(visit[0][1].key, 16) % _MEAN_FURTHER_FRAMES < last_visit_frames
+        if frames >= (_LEAST_FRAMES if is_boundary else _ENOUGH_FRAMES):
+            yield members
+            members, frames = [], 0
+        members += visit
+        last_visit_frames = sum(media_file.frame_count for _, media_file in visit)
+        frames += last_visit_frames
     yield members
 
 

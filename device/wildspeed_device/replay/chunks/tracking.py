@@ -10,7 +10,6 @@ from pathlib import Path
 import cv2
 import msgspec
 
-from wildspeed.durations import VISIT_GAP_S
 from wildspeed.records import Passage
 from wildspeed_device.cards.files.decoding import decode
 from wildspeed_device.cards.media import FileProblem, FileStatus, MediaFile, split_visits
@@ -34,12 +33,14 @@ class ChunkNotes(msgspec.Struct, frozen=True):
     problems: dict[str, FileProblem] = {}
     # Each exception that the tracker raised, as a sentence.
     faults: list[str] = []
+    # Its segment has lost pictures since it was tracked.
+    is_expired: bool = False
 
     @property
     def is_worth_retrying(self) -> bool:
         """A card that was pulled out may be back, and memory that ran out may be free."""
         statuses = {problem.status for problem in self.problems.values()}
-        return bool(self.faults) or FileStatus.UNREADABLE in statuses
+        return self.is_expired or bool(self.faults) or FileStatus.UNREADABLE in statuses
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _track_isolating_faults(
         return first_error
     sound: list[MediaFile] = []
     alone: list[Encounter] = []
-    for visit in split_visits(part.media_files, VISIT_GAP_S):
+    for visit in split_visits(part.media_files):
         if isinstance(result := attempt(visit), str):
             fault = FileProblem(FileStatus.TRACKER_FAULT, f"wildspeed failed here with {result}")
             notes.problems.update({each.media.file: fault for each in visit})

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from wildspeed.durations import VISIT_GAP_S
 from wildspeed_calibration.camera_shift.monitor import Alignment, CameraShiftMonitor
 from wildspeed_calibration.geometry.model import Calibration
 from wildspeed_device.cards.files.decoding import decode
@@ -44,7 +43,7 @@ class ViewHistory:
     def before(self, media_files: list[MediaFile]) -> WarmUp:
         """Returns the warm-up for these files, and adds them to the history."""
         # A visit's last file is the likeliest to be empty.
-        ends = [visit[-1] for visit in split_visits(self._pending, VISIT_GAP_S)]
+        ends = [visit[-1] for visit in split_visits(self._pending)]
         if self._shift_monitor:
             for frame in first_frames(
                 self._root, _shift_check_files(ends, is_start=not self._backgrounds)

@@ -9,7 +9,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from wildspeed.durations import VISIT_GAP_S
 from wildspeed_calibration.camera_shift.normalise import NormalisedImage
 from wildspeed_calibration.camera_shift.registration import Registrar
 from wildspeed_calibration.geometry.model import Calibration
@@ -110,8 +109,8 @@ def _is_suspect(first: _Series, second: _Series, handovers: list[_Handover]) -> 
 
 
 def _is_one_scene(root: Path, handover: _Handover, registrar: Registrar) -> bool | None:
-    before = _ends(split_visits(handover.before, VISIT_GAP_S)[::-1])
-    after = _ends(split_visits(handover.after, VISIT_GAP_S))
+    before = _ends(split_visits(handover.before)[::-1])
+    after = _ends(split_visits(handover.after))
     first, second = (
         [NormalisedImage(frame.grey, frame.infrared) for frame in first_frames(root, ends)]
         for ends in (before, after)

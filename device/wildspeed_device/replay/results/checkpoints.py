@@ -93,6 +93,10 @@ class Checkpoints:
             write_whole(self._notes_path(tracked.name), msgspec.json.encode(tracked.notes))
         write_whole(segment, tracked.records)
 
+    def expire(self, name: str) -> None:
+        """Has the next replay track a chunk again."""
+        write_whole(self._notes_path(name), msgspec.json.encode(ChunkNotes(is_expired=True)))
+
     def write_runs(self) -> None:
         """Writes the scope of each card's run, once all of its chunks are saved."""
         for (run_name, *names), other_keys in self._runs:

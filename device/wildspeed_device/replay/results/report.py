@@ -2,7 +2,10 @@
 
 from collections import Counter
 
-from wildspeed.records import UNRELIABLE_GRADES, Exclusion, Status, counting
+from msgspec.structs import replace
+
+from wildspeed.effort import effort_days
+from wildspeed.records import UNRELIABLE_GRADES, Effort, Exclusion, Status, counting
 from wildspeed.reports import load_page, render_page
 from wildspeed_device.cards.media import FileStatus
 from wildspeed_device.replay.results.estimating import Estimates
@@ -82,7 +85,7 @@ def _deployment_row(deployment: DeploymentSummary) -> _Row:
     )
     return {
         "Deployment": deployment.name,
-        "Days": f"{deployment.days:.1f}",
+        "Days": _days(deployment.efforts),
         "Files": f"{deployment.media_files:,}",
         "Bursts": f"{deployment.bursts:,}",
         "Passages": f"{deployment.passages:,}",
@@ -90,6 +93,13 @@ def _deployment_row(deployment: DeploymentSummary) -> _Row:
         "Calibration": ", ".join(sorted(deployment.grades)),
         "Between stills": ", ".join(frame_intervals),
     }
+
+
+def _days(efforts: list[Effort]) -> str:
+    if stated := sum(effort_days(efforts).values()):
+        return f"{stated:.1f}"
+    spans = effort_days(replace(each, inferred=False) for each in efforts)
+    return f"{sum(spans.values()):.1f} between pictures"
 
 
 def _reasons(counts: Counter[str], kind: str) -> list[_Row]:

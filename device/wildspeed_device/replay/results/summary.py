@@ -5,8 +5,15 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from wildspeed.durations import DAY_S
-from wildspeed.records import Deployment, Effort, Passage, Record, Status, Thumbnail
+from wildspeed.records import (
+    UNRELIABLE_GRADES,
+    Deployment,
+    Effort,
+    Passage,
+    Record,
+    Status,
+    Thumbnail,
+)
 from wildspeed.records.counting import has_usable_speed, is_baited, is_encounter, status_of
 from wildspeed_device.cards.media import FileStatus
 from wildspeed_device.replay.inputs.prepare import Prepared
@@ -25,7 +32,7 @@ class DeploymentSummary:
     bursts: int = 0
     # The usual seconds between a burst's stills and its relative error, by day and by night.
     frame_intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
-    days: float = 0.0
+    efforts: list[Effort] = field(default_factory=list)
     grades: set[str] = field(default_factory=set)
     passages: int = 0
     speeds: int = 0
@@ -103,15 +110,18 @@ class Summary:
         elif isinstance(record, Thumbnail):
             self.gallery.illustrate(record)
         elif isinstance(record, Effort):
-            days = (record.end_s - record.start_s) / DAY_S
-            self._deployment(record.deployment).days += -days if record.downtime else days
+            self._deployment(record.deployment).efforts.append(record)
         return record
 
     def headline(self) -> str:
-        return (
+        headline = (
             f"{self.files[FileStatus.OK]:,} of {self.files.total():,} files read. "
             f"Passages: {self.passages.total():,}. With a speed: {self.passages[Status.OK]:,}."
         )
+        for grade in sorted(UNRELIABLE_GRADES):
+            if count := self.passages[f"{grade}_calibration"]:
+                headline += f" Measured, but not used as the calibration is {grade}: {count:,}."
+        return headline
 
     def _deployment(self, name: str) -> DeploymentSummary:
         return self.deployments.setdefault(name, DeploymentSummary(name))

@@ -2,10 +2,18 @@
 
 import re
 import struct
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from wildspeed_device.cards.media import Trigger
+from msgspec import Struct
+
+
+class Trigger(Struct, frozen=True):
+    """What a maker's own notes say of a still."""
+
+    sequence: int | None = None  # from 1 within the burst
+    event: int | None = None
+    time_lapse: bool = False
 
 
 class _Layout(NamedTuple):
@@ -35,7 +43,7 @@ _CUDDEBACK_TIME_LAPSE = re.compile(r"\bCM=Time", re.IGNORECASE)
 def read_notes(
     maker_note: object, jpeg_comment: bytes, user_comment: object
 ) -> tuple[Trigger, datetime | None]:
-    """A still's trigger, and its time if the note has one. Some HyperFires write it only there."""
+    """A still's trigger, and its wall clock if the note has one."""
     note = maker_note if isinstance(maker_note, bytes) else b""
     for prefix, layout in _RECONYX_NOTES.items():
         if note.startswith(prefix) and len(note) > layout.offset:
@@ -59,6 +67,6 @@ def _reconyx_time(values: list[int], layout: _Layout) -> datetime | None:
     if layout.month_first:
         day, month = month, day
     try:
-        return datetime(year, month, day, hour, minute, second)  # noqa: DTZ001
+        return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
     except ValueError:
         return None

@@ -1,0 +1,1 @@
+"""What a still's own metadata say of its time, camera and trigger."""

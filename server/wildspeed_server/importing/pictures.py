@@ -6,8 +6,10 @@ Frames that may show people are not copied. An editor can still see them while t
 import hashlib
 import io
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -37,6 +39,8 @@ from wildspeed_server.store.tables import passages
 
 VIDEO_FRAME_SIDE_PX = 1280
 JPEG_QUALITY = 80
+# Waiting for the disk takes most of the time, and writes that wait together share one flush.
+WRITES_AT_ONCE = 16
 
 
 def import_pictures(
@@ -73,26 +77,21 @@ def copy_pictures(
     copied = 0
     for ids in batches_of(passage_ids):
         lacking = _lacking_pictures(store, ids)
+        paths = {each.id: {f: _original(each, f) for f in each.fingerprints} for each in lacking}
         wanted: dict[Path, set[int]] = defaultdict(set)
         for each in lacking:
             with store.reading() as connection:
                 private = withheld_frames(connection, each)
-            paths = {file: _original(each, file) for file in each.fingerprints}
             for frame in each.frames:
                 is_wanted = not frame.picture and (frame.file, frame.frame) not in private
-                if is_wanted and (path := paths.get(frame.file)):
+                if is_wanted and (path := paths[each.id].get(frame.file)):
                     wanted[path].add(frame.frame)
-        names: dict[tuple[Path, int], str] = {}
-        for path, numbers in wanted.items():
-            try:
-                for number, jpeg in _read_frames(path, numbers):
-                    names[path, number] = _keep(folder, jpeg)
-            except MediaError as error:
-                problems.append(str(error))
         if wanted:
+            names = _copy_frames(folder, wanted, problems)
+            named = [_named(each, paths[each.id], wanted, names) for each in lacking]
             with store.writing() as transaction:
-                save_frame_lists(transaction, [_named(each, wanted, names) for each in lacking])
-        copied += len(names)
+                save_frame_lists(transaction, named)
+            copied += len(names)
     return copied
 
 
@@ -179,10 +178,12 @@ def _original(frame_list: FrameList, file: str) -> Path | None:
 
 
 def _named(
-    frame_list: FrameList, wanted: dict[Path, set[int]], names: dict[tuple[Path, int], str]
+    frame_list: FrameList,
+    paths: Mapping[str, Path | None],
+    wanted: Mapping[Path, set[int]],
+    names: Mapping[tuple[Path, int], str],
 ) -> FrameList:
-    """With the new pictures, and without the frames that proved not to be there."""
-    paths = {file: _original(frame_list, file) for file in frame_list.fingerprints}
+    """Returns the list with its new pictures, and without the frames that could not be read."""
     frames = []
     for frame in frame_list.frames:
         path = paths.get(frame.file)
@@ -193,12 +194,28 @@ def _named(
     return replace(frame_list, frames=frames)
 
 
-def _keep(folder: DataFolder, jpeg: bytes) -> str:
-    """Named by content, so that animals in one frame share it."""
-    name = hashlib.blake2b(jpeg, digest_size=16).hexdigest()
-    if not picture_path(folder, name).is_file():
-        write_whole(picture_path(folder, name), jpeg, private=True)
-    return name
+def _copy_frames(
+    folder: DataFolder, wanted: Mapping[Path, set[int]], problems: list[str]
+) -> dict[tuple[Path, int], str]:
+    """Returns each copy's name. That is its content's hash, so animals in one frame share it."""
+
+    def read() -> Iterator[tuple[Path, int, bytes]]:
+        for path, numbers in wanted.items():
+            try:
+                yield from ((path, number, jpeg) for number, jpeg in _read_frames(path, numbers))
+            except MediaError as error:
+                problems.append(str(error))
+
+    names = {}
+    with ThreadPoolExecutor(WRITES_AT_ONCE) as pool:
+        for batch in batches_of(read(), WRITES_AT_ONCE):
+            new = {}
+            for path, number, jpeg in batch:
+                names[path, number] = name = hashlib.blake2b(jpeg, digest_size=16).hexdigest()
+                if not picture_path(folder, name).is_file():
+                    new[picture_path(folder, name)] = jpeg
+            list(pool.map(partial(write_whole, private=True), new, new.values()))
+    return names
 
 
 def _read_frames(path: Path, frames: Collection[int]) -> Iterator[tuple[int, bytes]]:

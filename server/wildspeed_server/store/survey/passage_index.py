@@ -43,8 +43,8 @@ def index_row(passage: Passage, *, reviewed: bool) -> dict[str, Any]:
     values["reviewed"], values["doubtful_person"] = reviewed, is_doubtful_person(passage)
     values["audit_weight"] = passage.audit_weight
     values["audit_draw"] = passage.audit_weight and _draw(passage.id)
-    numbers = (values.pop(name, None) for name in NUMBERS)
-    packed = _numbers.pack(*(math.nan if isinstance(n, str | None) else n for n in numbers))
+    numbers = [values.pop(name, None) for name in NUMBERS]
+    packed = _numbers.pack(*[math.nan if n is None or isinstance(n, str) else n for n in numbers])
     labels = {name: values.pop(name) for name in LABELS}
     known = {name: value for name, value in values.items() if value is not None}
     traits = {name: known.pop(name) for name in _TRAITS if name in known}

@@ -45,6 +45,7 @@ def run() -> Iterator[Figure]:
 def under_load(name: str, data: Path, *options: object) -> Iterator[Figure]:
     passwords = crowd.enrol(data, UNITS)
     records = list(crowd.passages(RATE_HZ * DURATION_S, UNITS, seed=time.time_ns()))
+    options = "--recognise", *options
     with mosquitto(data) as broker, serving(data, "--broker", broker, *options) as server:
         started_s = time.perf_counter()
         server.http.get("/api/estimates.csv", timeout=None)

@@ -1,5 +1,6 @@
 """`serve`, `enrol` and `import`."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -189,6 +190,8 @@ def import_(path: Path, data: Path, withdraw: bool, **options: Any) -> None:
     """Add a replay's folder, a unit's card, a table or a Camtrap DP package to the survey."""
     from wildspeed_server.importing import ImportOptions, import_path, withdraw_path
 
+    # Records hold no cycles, and searching each batch for them would take a sixth of the time.
+    gc.set_threshold(100_000)
     given = ImportOptions(**options)
     for line in [withdraw_path(path, data)] if withdraw else import_path(path, data, given):
         click.echo(line)

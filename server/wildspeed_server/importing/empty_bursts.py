@@ -128,7 +128,9 @@ def _visits(bursts: Iterable[Burst]) -> list[list[Burst]]:
             visits.append([])
         visits[-1].append(burst)
         last = burst.files[-1]
-        end_s = max(end_s, zero_s + last.time_s + VISIT_GAP_S * (2 if last.frame_interval_s else 1))
+        # Version 0.2 did not record a video's length.
+        duration_s = last.duration_s or VISIT_GAP_S * bool(last.frame_interval_s)
+        end_s = max(end_s, zero_s + last.time_s + duration_s + VISIT_GAP_S)
     return visits
 
 

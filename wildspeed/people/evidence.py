@@ -11,16 +11,18 @@ import numpy as np
 
 from wildspeed.arrays import Floats, Image
 from wildspeed.crops import Box, normalised, square_around
-from wildspeed.people.network import class_logits
+from wildspeed.people.network import SIDE_PX, class_logits
 
-SIDE_PX = 128
 _MARGIN, _LEAST_SHARE = 1.6, 0.25
 
-# In fog, or through a wet lens, the network sees people who are not there. A crop with less
-# detail than this loses so much, in log odds.
+# In fog, or out of focus, the network sees people who are not there. Penalties are in log odds.
+# Fog's fades between two contrasts: the grey levels' standard deviation over their mean.
+_FOG_CONTRASTS, _FOG_PENALTY = (0.23, 0.3), 1.5
 _LEAST_DETAIL, _BLUR_PENALTY = 0.015, 1.0
 
-_ANIMALS = range(398)
+_BIRDS_AND_MAMMALS = (*range(7, 25), *range(80, 107), *range(127, 300), *range(330, 389))
+# Other animals seldom set a camera off, and the network sees their scales in any checked shirt.
+_ANIMAL_LOG_PRIORS = np.where(np.isin(np.arange(398), _BIRDS_AND_MAMMALS), 0, -2.0)
 _CLOTHES = (
     *(399, 400, 411, 433, 445, 452, 457, 459, 465, 474, 501, 502, 514, 515, 518, 529, 560, 568),
     *(570, 578, 601, 608, 610, 614, 615, 617, 630, 638, 639, 652, 655, 658, 667, 678, 689, 697),
@@ -30,6 +32,8 @@ _HELD_THINGS = (413, 414, 456, 462, 491, 523, 764, 792, 879)
 _SPORTS = (416, 422, 430, 522, 602, 702, 752, 768, 795, 805, 890, 981, 982, 983)
 _CYCLES = (444, 671, 870, 880)
 _PEOPLE = (*_CLOTHES, *_HELD_THINGS, *_SPORTS, *_CYCLES)
+# What a sleeve across the lens is taken for.
+_FABRICS = (434, 533, 591, 721, 750, 794, 797, 885, 904, 905, 911)
 _VEHICLES = (
     *(407, 408, 436, 468, 475, 479, 511, 535, 555, 561, 569, 573, 575, 581, 586, 595, 609, 621),
     *(627, 654, 656, 661, 665, 670, 675, 705, 717, 730, 734, 751, 757, 779, 802, 803, 817, 829),
@@ -38,22 +42,34 @@ _VEHICLES = (
 
 
 class Evidence(NamedTuple):
-    """Natural log odds. A picture of nothing in particular gives `not_animal` of about -1.2."""
+    """Natural log odds. A picture of nothing in particular gives `not_animal` of about -0.8."""
 
     not_animal: float  # a person or a vehicle, against an animal
     vehicle: float  # against a person
+    penalty: float = 0.0  # for fog or blur
+
+    @property
+    def unaided(self) -> float:
+        """`not_animal`, where nothing else says that a person is about."""
+        return self.not_animal - self.penalty
 
 
 def evidence_in(grey: Image, box: Box, *, mirrored: bool = False) -> Evidence:
     """What the network makes of a box in a frame."""
-    crop = normalised(grey[square_around(grey, box, _MARGIN, _LEAST_SHARE)], SIDE_PX)
+    picture = grey[square_around(grey, box, _MARGIN, _LEAST_SHARE)]
+    crop = normalised(picture, SIDE_PX)
     logits = class_logits(crop[:, ::-1] if mirrored else crop)
-    animal, person, vehicle = (
-        _pooled(logits.take(each)) for each in (_ANIMALS, _PEOPLE, _VEHICLES)
-    )
+    animal = _pooled(logits[: len(_ANIMAL_LOG_PRIORS)] + _ANIMAL_LOG_PRIORS)
+    person, vehicle = (_pooled(logits.take(each)) for each in (_PEOPLE + _FABRICS, _VEHICLES))
+    not_animal = float(np.logaddexp(person, vehicle)) - animal
+    return Evidence(not_animal, vehicle - person, _penalty(picture, crop))
+
+
+def _penalty(picture: Image, crop: Floats) -> float:
+    mean, deviation = (each.item() for each in cv2.meanStdDev(picture))
+    fog = float(np.interp(deviation / max(mean, 1), _FOG_CONTRASTS, (_FOG_PENALTY, 0)))
     detail = np.abs(cv2.Laplacian(cv2.GaussianBlur(crop, (0, 0), 1), -1)).mean()
-    penalty = _BLUR_PENALTY if detail < _LEAST_DETAIL else 0
-    return Evidence(float(np.logaddexp(person, vehicle)) - animal - penalty, vehicle - person)
+    return max(fog, _BLUR_PENALTY if detail < _LEAST_DETAIL else 0)
 
 
 def person_log_odds(grey: Image, places: Iterable[Box]) -> list[float]:
@@ -66,4 +82,4 @@ def person_log_odds(grey: Image, places: Iterable[Box]) -> list[float]:
 
 
 def _pooled(logits: Floats) -> float:
-    return float(np.logaddexp.reduce(logits))
+    return float(np.log(np.exp(logits, dtype=float).sum()))

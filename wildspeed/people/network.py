@@ -1,13 +1,16 @@
-"""MobileNetV3-Large, trained on ImageNet, in NumPy. `device.training.people` writes its file.
+"""MobileNetV3-Large, trained on ImageNet. `device.training.people` writes its file.
 
-The weights stay in 8 bits and are widened a slice at a time. OpenCV would hold them twice in 32,
-which is more memory than a unit has to spare.
+OpenCV runs the early layers, which have large maps and few weights. It would take 90 MB for the
+late ones, which is more than a unit can spare. So those stay in 8 bits, and NumPy widens them a
+slice at a time.
 """
 
 import mmap
-from functools import cache
+import threading
+from functools import cache, cached_property
 from pathlib import Path
 
+import cv2
 import msgspec
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,6 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from wildspeed.arrays import Floats
 
 WEIGHTS_FILE = Path(__file__).with_name("mobilenet.msgpack")
+SIDE_PX = 128
 _WIDENED_AT_ONCE = 2**17
 
 
@@ -29,20 +33,21 @@ class Layer(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Block(msgspec.Struct, frozen=True, array_like=True):
-    """An inverted residual block (Howard et al. 2019)."""
+    """An inverted residual block with squeeze and excitation (Howard et al. 2019)."""
 
-    expand: Layer | None
+    expand: Layer
     depthwise: Layer
     side: int
     stride: int
-    squeeze_excite: tuple[Layer, Layer] | None
+    squeeze: Layer
+    excite: Layer
     project: Layer
-    hard_swish: bool
 
 
 class NetworkWeights(msgspec.Struct, frozen=True):
     credit: str
-    stem: Layer
+    # The layers before `blocks`, as ONNX.
+    early: memoryview
     blocks: list[Block]
     widen: Layer
     head: Layer
@@ -57,11 +62,22 @@ def _weights() -> NetworkWeights:
     return msgspec.msgpack.decode(memoryview(mapped), type=NetworkWeights)
 
 
+class _EarlyLayers(threading.local):
+    """One network cannot serve two threads at once."""
+
+    @cached_property
+    def network(self) -> cv2.dnn.Net:
+        return cv2.dnn.readNetFromONNX(np.frombuffer(_weights().early, np.uint8))
+
+
+_early = _EarlyLayers()
+
+
 def class_logits(crop: Floats) -> Floats:
-    """The logits of ImageNet's 1,000 classes, for a picture of grey levels from 0 to 1."""
+    """The logits of ImageNet's 1,000 classes, for grey levels from 0 to 1, `SIDE_PX` square."""
     weights = _weights()
-    patches = sliding_window_view(_padded(crop[..., None] - 0.5, 1)[..., 0], (3, 3))[::2, ::2]
-    maps = _hard_swish(_dense(patches.reshape(*patches.shape[:2], 9), weights.stem))
+    _early.network.setInput(np.subtract(crop[None, None], 0.5, dtype=np.float32))
+    maps: Floats = np.ascontiguousarray(_early.network.forward()[0].transpose(1, 2, 0))
     for block in weights.blocks:
         maps = _block(maps, block)
     pooled = _mean(_hard_swish(_dense(maps, weights.widen)))
@@ -69,12 +85,8 @@ def class_logits(crop: Floats) -> Floats:
 
 
 def _block(inputs: Floats, block: Block) -> Floats:
-    activation = _hard_swish if block.hard_swish else _relu
-    maps = activation(_dense(inputs, block.expand)) if block.expand else inputs
-    maps = activation(_depthwise(maps, block))
-    if block.squeeze_excite:
-        squeeze, excite = block.squeeze_excite
-        maps *= _hard_sigmoid(_dense(_relu(_dense(_mean(maps), squeeze)), excite))
+    maps = _hard_swish(_depthwise(_hard_swish(_dense(inputs, block.expand)), block))
+    maps *= _hard_sigmoid(_dense(np.maximum(_dense(_mean(maps), block.squeeze), 0), block.excite))
     maps = _dense(maps, block.project)
     if maps.shape == inputs.shape:
         maps += inputs
@@ -112,10 +124,6 @@ def _padded(maps: Floats, margin: int) -> Floats:
 
 def _mean(maps: Floats) -> Floats:
     return np.asarray(maps.mean(axis=(0, 1)))
-
-
-def _relu(values: Floats) -> Floats:
-    return np.maximum(values, 0, out=values)
 
 
 def _hard_sigmoid(values: Floats) -> Floats:

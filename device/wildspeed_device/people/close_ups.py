@@ -9,7 +9,8 @@ import numpy as np
 
 from wildspeed.arrays import Floats, Image
 from wildspeed.crops import WHOLE_FRAME
-from wildspeed.people.evidence import SIDE_PX, Evidence, evidence_in
+from wildspeed.people.evidence import Evidence, evidence_in
+from wildspeed.people.network import SIDE_PX
 from wildspeed_device.frames import Frame
 
 _SPACING_S = 0.3
@@ -19,7 +20,7 @@ _MOST_KEPT, _MOST_EXAMINED = 24, 6
 # So many within reach mean that something is at the camera itself, which is usually a person.
 _HANDLING_COUNT = 5
 # Log odds of a person or vehicle: alone, while the camera is handled, and over the other frame's.
-_LEAST_EVIDENCE, _LEAST_WHEN_HANDLED, _LEAST_LEAD = 1.0, 0.0, 1.0
+_LEAST_EVIDENCE, _LEAST_WHEN_HANDLED, _LEAST_LEAD = 1.2, 0.3, 1.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class CloseUp:
 
     @cached_property
     def _both(self) -> list[Evidence]:
-        return sorted(evidence_in(grey, WHOLE_FRAME) for grey in self.greys)
+        return sorted((evidence_in(g, WHOLE_FRAME) for g in self.greys), key=lambda e: e.unaided)
 
     @property
     def evidence(self) -> Evidence:
@@ -39,7 +40,7 @@ class CloseUp:
 
     def shows_person(self, least: float) -> bool:
         """Whether one frame shows a person or vehicle. What both show may be a parked car."""
-        return self.evidence.not_animal > max(least, self._both[0].not_animal + _LEAST_LEAD)
+        return self.evidence.unaided > max(least, self._both[0].unaided + _LEAST_LEAD)
 
 
 class CloseUps:

@@ -10,11 +10,12 @@ from wildspeed_device.frames import DetectorBox, Frame
 from wildspeed_device.people import PeopleScreen, close_ups, screen
 
 CLOCK = Clock(source="sensor", zero_unix_s=0)
-ANIMAL, FAINT, UNCLEAR, PERSON, VEHICLE = 100, 115, 130, 160, 220
+ANIMAL, FAINT, UNCLEAR, SLEEVE, PERSON, VEHICLE = 100, 115, 130, 145, 160, 220
 EVIDENCE = {
-    ANIMAL: Evidence(-3, 0),
-    FAINT: Evidence(-1.6, 0),
-    UNCLEAR: Evidence(-0.9, 0),
+    ANIMAL: Evidence(-3.5, 0),
+    FAINT: Evidence(-2, 0),
+    UNCLEAR: Evidence(-0.6, 0),
+    SLEEVE: Evidence(0, -2),
     PERSON: Evidence(2, -3),
     VEHICLE: Evidence(2, 3),
 }
@@ -101,10 +102,21 @@ def test_an_unclear_passage_within_a_minute_of_a_person_is_theirs_but_a_dog_is_n
     assert [may_show(dog), may_show(later)] == [False, True]
 
 
-def test_people_both_before_and_after_settle_a_doubt():
-    card = Card().add(0, PERSON, SLENDER).add(10, FAINT, LOW).add(20, ANIMAL, LOW)
-    card.add(40, PERSON, SLENDER).add(50, FAINT, LOW)
-    assert card.exclusions() == ["person", "person", None, "person", None]
+def test_a_faint_shape_is_a_persons_only_beside_one_or_between_two():
+    card = Card().add(0, PERSON, SLENDER).add(40, FAINT, LOW).add(45, ANIMAL, LOW)
+    card.add(80, PERSON, SLENDER).add(85, FAINT, LOW).add(130, FAINT, LOW)
+    assert card.exclusions() == ["person", "person", None, "person", "person", None]
+
+
+def test_what_fills_the_view_after_a_large_animal_needs_more_evidence():
+    card = Card().add(0, ANIMAL, SLENDER).add(20, SLEEVE, SLENDER).add(500, SLEEVE, SLENDER)
+    card.add(1000, ANIMAL, SLENDER).add(1020, PERSON, SLENDER)
+    assert card.exclusions() == [None, None, "person", None, "person"]
+
+
+def test_a_driver_is_a_person_and_the_dust_is_the_vehicles():
+    card = Card().add(0, VEHICLE, SLENDER).add(2, UNCLEAR, LOW).add(30, UNCLEAR, SLENDER)
+    assert card.exclusions() == ["vehicle", "vehicle", "person"]
 
 
 def test_a_label_or_a_detector_always_wins(looks):

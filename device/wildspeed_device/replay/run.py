@@ -90,7 +90,7 @@ def run_replay(
                         checkpoints, root, species_model, workers, progress
                     )
                 else:
-                    recognising.rewrite(checkpoints.segment_paths(), {})
+                    recognising.rewrite(checkpoints, {})
             progress.enter("writing")
         checkpoints.write_runs()
         _write_views(checkpoints, media, summary, estimator)

@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.species import ranch_frames, screening_errors, with_truth
+from tests.device.cards.making import write_visits
 from tests.device.replay.running import replay
+from tests.wildspeed.species.surveys import description
 from wildspeed.records import Thumbnail
 from wildspeed.records.folder import RecordFolder
 from wildspeed_device.replay import Replay
-from wildspeed_device.replay.results import describing
+from wildspeed_device.replay.results import describing, recognising
 
 # Of the ranch card: five by bobcats, and five by skunks.
 BOBCATS, SKUNKS = [19, 32, 54, 65, 79], [21, 22, 39, 40, 42]
@@ -61,6 +63,23 @@ def test_recognised_labels_are_marked_stored_once_and_reversible(
     monkeypatch.setattr(describing, "describe", lambda *_: pytest.fail("described again"))
     replay(*options, "--recognise")
     assert (out / "passages.csv").read_bytes() == recognised
+
+
+def test_pictures_that_a_suggestion_withheld_come_back_without_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(describing, "describe", lambda *_: description(0).tobytes())
+    rows = [f"IMG_{n:04d}.JPG,human" for n in range(1, 7)]
+    (tmp_path / "some.csv").write_text("\n".join(["file,species", *rows]))
+    # An upright walker would teach. These drawn animals are low.
+    monkeypatch.setattr(recognising, "is_low", lambda _: False)
+    options = write_visits(tmp_path / "card"), tmp_path / "out", "--labels", tmp_path / "some.csv"
+
+    def records(*more):
+        replay(*options, *more)
+        return list(RecordFolder.open(tmp_path / "out").records())
+
+    plain, suggested, again = records(), records("--recognise"), records()
+    assert [sum(isinstance(r, Thumbnail) for r in each) for each in (plain, suggested)] == [2, 0]
+    assert again == plain
 
 
 def test_offline_the_message_says_how_to_get_the_model(tmp_path, wildspeed):

@@ -18,6 +18,7 @@ def test_the_logits_are_the_published_networks_but_for_rounding():
 
 
 def test_a_picture_in_fog_is_trusted_less_than_a_dim_one():
-    dim, foggy = (evidence_in(np.uint8(60 * WAVES + veil), WHOLE_FRAME) for veil in (0, 120))
+    patches = np.uint8(60 * (WAVES > 0.5))
+    dim, foggy = (evidence_in(patches + veil, WHOLE_FRAME) for veil in (0, 120))
     assert foggy.not_animal == pytest.approx(dim.not_animal, abs=0.01)
     assert foggy.unaided < dim.unaided - 1

@@ -70,7 +70,7 @@ def recognise(
                 progress.advance(len(descriptions))
         entries = [each for each in entries if each.key in stored.by_key]
     if not (any(each.taught for each in entries) and any(each.is_open for each in entries)):
-        rewrite(segments, {})
+        rewrite(checkpoints, {})
         if any(each.is_open for each in entries):
             logger.warning(
                 "--recognise has nothing to learn from. Label three or more visits of each "
@@ -79,14 +79,14 @@ def recognise(
         return "No species was suggested."
     suggestions = _suggest(entries, stored, _sites(checkpoints))
     rows = [index for index, each in enumerate(entries) if each.is_open]
-    recognised = rewrite(segments, {entries[i].passage_id: suggestions.label(i) for i in rows})
+    recognised = rewrite(checkpoints, {entries[i].passage_id: suggestions.label(i) for i in rows})
     return outcome(recognised, len(rows), suggestions)
 
 
-def rewrite(segments: Sequence[Path], suggestions: dict[str, Label]) -> int:
+def rewrite(checkpoints: Checkpoints, suggestions: dict[str, Label]) -> int:
     """Puts these suggestions, by passage ID, in place of any others. Counts those accepted."""
     accepted = 0
-    for path in segments:
+    for path in checkpoints.segment_paths():
         records, changed = list(read_segment(path)), dict[str, Passage]()
         for old in (record for record in records if isinstance(record, Passage)):
             new = without_suggestion(old)
@@ -96,7 +96,10 @@ def rewrite(segments: Sequence[Path], suggestions: dict[str, Label]) -> int:
             if new != old:
                 changed[old.id] = new
         if changed:
-            updated = without_people([changed.get(record.id, record) for record in records])
+            suggested = [changed.get(record.id, record) for record in records]
+            if (updated := list(without_people(suggested))) != suggested:
+                # Only tracking can bring the pictures back, once nothing suggests a person.
+                checkpoints.expire(path.stem)
             write_whole(path, msgspec.json.Encoder().encode_lines(updated))
     return accepted
 

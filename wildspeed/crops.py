@@ -1,8 +1,10 @@
-"""Square pictures of an animal, cut from its frames for an image model."""
+"""Square pictures of an animal, cut from its frames for an image model.
+
+OpenCV is imported late here and in `wildspeed.species`, to spare a server that has no pictures.
+"""
 
 from collections.abc import Iterable
 
-import cv2
 import numpy as np
 
 from wildspeed.arrays import Floats, Image
@@ -60,6 +62,8 @@ def square_around(grey: Image, box: Box, margin: float, least_share: float) -> W
 
 def normalised(picture: Image, side_px: int) -> Floats:
     """A picture resized to a square, with its grey levels stretched to run from 0 to 1."""
+    import cv2
+
     method = cv2.INTER_AREA if len(picture) > side_px else cv2.INTER_CUBIC
     crop = cv2.resize(picture.astype(np.float32), (side_px, side_px), interpolation=method)
     levels = np.sort(crop[::2, ::2], axis=None)

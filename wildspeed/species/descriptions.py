@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-import cv2
 import numpy as np
 
 from wildspeed.arrays import Floats, Image
@@ -32,6 +31,8 @@ def best_positions(track: PixelTrack, among: Iterable[int]) -> dict[int, Box]:
 
 def decoded(picture: bytes) -> Image | None:
     """A picture file's grey levels, upright and at full size, or None if it is damaged."""
+    import cv2
+
     return cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE) if picture else None
 
 

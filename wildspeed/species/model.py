@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-import cv2
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
@@ -131,6 +130,8 @@ class _Block:
 
 def _embedding(tensors: dict[str, Floats]) -> tuple[Floats, Floats]:
     """The projection of grey patches, and the tokens to which it is added."""
+    import cv2
+
     colour = tensors["embeddings.patch_embeddings.projection.weight"] / _DEVIATIONS
     biases = tensors["embeddings.patch_embeddings.projection.bias"]
     places = tensors["embeddings.position_embeddings"].reshape(-1, DIMENSIONS)

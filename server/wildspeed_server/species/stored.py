@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, func, select, union
+from sqlalchemy import Connection, delete, func, select, true, union
 
 from wildspeed.arrays import Image
 from wildspeed.crops import Box, boxes
@@ -58,12 +58,13 @@ def undescribed(store: Store, since: int) -> dict[int, int]:
             context.c.kind.in_(_PICTURE_KINDS), context.c.change > since
         ),
     )
+    # `+ ""` has SQLite start from the few that changed. At first, the pictures are fewer.
+    is_picture = (context.c.kind + "" if since else context.c.kind).in_(_PICTURE_KINDS)
     query = (
         select(passages.c.number, descriptions.c.key, func.max(context.c.change))
         .join(context, context.c.subject == passages.c.id)
         .outerjoin(descriptions, descriptions.c.passage_id == passages.c.id)
-        # An expression, so that SQLite uses the index on subjects and not the one on kinds.
-        .where(passages.c.id.in_(changed), (context.c.kind + "").in_(_PICTURE_KINDS))
+        .where(is_picture, passages.c.id.in_(changed) if since else true())
         .group_by(passages.c.number, descriptions.c.key)
     )
     with store.reading() as connection:

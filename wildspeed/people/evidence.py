@@ -76,7 +76,9 @@ def person_log_odds(grey: Image, places: Iterable[Box]) -> list[float]:
     """The log odds that each square of a frame shows a person, against anything else."""
     crops = (normalised(grey[square_around(grey, box, 1, 0)], SIDE_PX) for box in places)
     return [
-        _pooled(logits.take(_PEOPLE)) - _pooled(np.delete(logits, _PEOPLE))
+        # A lit lawn alone looks like a ball game, so clothes must carry some of the evidence.
+        min(_pooled(logits.take(_PEOPLE)), _pooled(logits.take(_CLOTHES)) + 2)
+        - _pooled(np.delete(logits, _PEOPLE))
         for logits in map(class_logits, crops)
     ]
 

@@ -81,6 +81,7 @@ def run_replay(
             progress.start(sum(file.size_bytes for file in files))
             chunks = _unfinished(chain([first], deployments), checkpoints, media, summary, progress)
             _track(chunks, workers, checkpoints, summary, progress)
+            checkpoints.write_runs()
             said = ""
             if recognise or checkpoints.descriptions.exists():
                 from wildspeed_device.replay.results import recognising
@@ -92,7 +93,6 @@ def run_replay(
                 else:
                     recognising.rewrite(checkpoints, {})
             progress.enter("writing")
-        checkpoints.write_runs()
         _write_views(checkpoints, media, summary, estimator)
         checkpoints.finish(root, simulated=summary.simulated)
         echo(f"{summary.headline()} {said}".strip() + f" See {out / 'report.html'}")

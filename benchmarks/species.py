@@ -15,6 +15,7 @@ from wildspeed.records import Passage
 from wildspeed.records.folder import RecordFolder
 from wildspeed.species.descriptions import SHAPE, STORED_TYPE, as_array
 from wildspeed.species.labels import UNKNOWN
+from wildspeed.species.missed_people import people_alike
 from wildspeed.species.recognition import Recogniser, Suggestions, priorities
 from wildspeed.species.space import Described, Points, Space, spread
 from wildspeed_device.people import is_low
@@ -140,6 +141,24 @@ def shares(card: Card, labelled: np.ndarray) -> dict[str, float]:
     } | {f"  {name}, accepted, of {len(v)}": v.accepted.mean() for name, v in left_out.items()}
 
 
+def second_opinion(card: Card) -> Iterator[Figure]:
+    """What `--recognise` finds with no labels, had the screen missed one visit at a time.
+
+    An animal's worst case is that its species shows on no other occasion.
+    """
+    is_person, never = np.isin(card.truth, PEOPLE), np.zeros(len(card.truth), bool)
+    taken = never.copy()
+    for visit in np.unique(card.visits):
+        own = card.visits == visit
+        kept = own | is_person | ~np.isin(card.truth, card.truth[own])
+        asked = np.flatnonzero(own[kept])
+        alike = people_alike(card.points[kept], (is_person & ~own)[kept], never[kept], asked)
+        taken[own] = alike >= 0
+    for work, chosen in ("people's and vehicles'", is_person), ("animals'", ~is_person):
+        work = f"By likeness alone: {work} passages set aside, of {chosen.sum()}"
+        yield Figure(work, 100 * taken[chosen].mean(), "%")
+
+
 def relearning(count: int) -> Iterator[Figure]:
     """30 species at 50 cameras, a tenth labelled."""
     random = np.random.default_rng(0)
@@ -188,5 +207,6 @@ def run() -> Iterator[Figure]:
     yield Figure("Keys to label the card; one a passage", keys, "", len(passages), "a third")
     yield Figure("Describe a passage", each_s, "CPU s", target="0.3 s")
     yield from recognition(card)
+    yield from second_opinion(card)
     for count in (10_000, 100_000):
         yield from relearning(count)

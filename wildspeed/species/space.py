@@ -80,12 +80,21 @@ class Space:
     def _neighbours(self, vectors: Floats, passages: Described) -> tuple[Ints, Floats]:
         """Each passage's nearest references from other occasions, and its likeness to them."""
         likeness = vectors @ self._reference_vectors.T
-        rows, columns = np.nonzero(passages.cameras[:, None] == self._references.cameras)
-        near = np.abs(passages.times_s[rows] - self._references.times_s[columns]) < _SAME_OCCASION_S
-        likeness[rows[near], columns[near]] = 0
+        whereabouts = ((each.cameras, each.times_s) for each in (passages, self._references))
+        likeness[same_occasion(*whereabouts)] = 0
         count = min(_NEIGHBOURS, likeness.shape[1])
         nearest = likeness.argpartition(-count, axis=1)[:, -count:]
         return nearest, np.take_along_axis(likeness, nearest, axis=1).clip(min=0)
+
+
+def same_occasion(some: tuple[Ints, Floats], others: tuple[Ints, Floats]) -> tuple[Ints, Ints]:
+    """The rows and columns of the pairs that were near in time at one camera.
+
+    Each argument holds passages' cameras and times.
+    """
+    rows, columns = np.nonzero(some[0][:, None] == others[0])
+    is_near = np.abs(some[1][rows] - others[1][columns]) < _SAME_OCCASION_S
+    return rows[is_near], columns[is_near]
 
 
 def _unit(vectors: Floats) -> Floats:

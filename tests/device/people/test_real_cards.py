@@ -12,11 +12,21 @@ from tests.device.replay.running import replay
 from tests.wildspeed.species.surveys import description
 from wildspeed.records import Thumbnail
 from wildspeed.records.folder import RecordFolder
+from wildspeed_device.people import PeopleScreen
 from wildspeed_device.replay import Replay
 from wildspeed_device.replay.results import describing, recognising
 
 # Of the ranch card: five by bobcats, and five by skunks.
 BOBCATS, SKUNKS = [19, 32, 54, 65, 79], [21, 22, 39, 40, 42]
+
+
+def copy_visits(shared_data, visits, card):
+    frames = pd.read_csv(shared_data / "ranch" / "species.csv")
+    frames = frames[frames.visit.isin(visits)]
+    card.mkdir()
+    for name in frames.file:
+        shutil.copy(shared_data / "ranch" / "card" / name, card)
+    return frames
 
 
 def test_the_ranch_cards_people_count_for_nothing_and_its_animals_all_do(shared_data, tmp_path):
@@ -39,11 +49,8 @@ def test_a_set_up_visit_under_infrared_is_a_persons(shared_data, tmp_path):
 def test_recognised_labels_are_marked_stored_once_and_reversible(
     shared_data, tmp_path, monkeypatch
 ):
-    frames = pd.read_csv(shared_data / "ranch" / "species.csv")
-    frames, card, out = frames[frames.visit.isin(BOBCATS + SKUNKS)], tmp_path / "c", tmp_path / "o"
-    card.mkdir()
-    for name in frames.file:
-        shutil.copy(shared_data / "ranch" / "card" / name, card)
+    card, out = tmp_path / "c", tmp_path / "o"
+    frames = copy_visits(shared_data, BOBCATS + SKUNKS, card)
     labels = frames[frames.visit.isin(BOBCATS[:4] + SKUNKS[:4])]
     labels[["file", "species"]].to_csv(tmp_path / "some.csv", index=False)
     options = card, out, "--labels", tmp_path / "some.csv"
@@ -63,6 +70,26 @@ def test_recognised_labels_are_marked_stored_once_and_reversible(
     monkeypatch.setattr(describing, "describe", lambda *_: pytest.fail("described again"))
     replay(*options, "--recognise")
     assert (out / "passages.csv").read_bytes() == recognised
+
+
+def test_with_no_labels_a_vehicle_that_the_screen_missed_is_found_by_its_likeness(
+    shared_data, tmp_path, monkeypatch
+):
+    # Two vehicles, a bobcat and a puma.
+    frames = copy_visits(shared_data, [5, 10, 81, 83], tmp_path / "card")
+    examine, missed = PeopleScreen.examine, set(frames.file[frames.visit == 10])
+    monkeypatch.setattr(
+        PeopleScreen, "examine", lambda s, p: missed & set(p.track.files) or examine(s, p)
+    )
+
+    def sources(*options):
+        replay(tmp_path / "card", tmp_path / "out", *options)
+        passages = with_truth(Replay(tmp_path / "out"), frames)
+        assert set(passages.visit) == {5, 10, 81, 83}
+        return dict(passages[passages.status == "vehicle"][["visit", "label_source"]].to_numpy())
+
+    assert sources("--recognise") == {5: "detected", 10: "recognised"}
+    assert sources() == {5: "detected"}
 
 
 def test_pictures_that_a_suggestion_withheld_come_back_without_it(tmp_path, monkeypatch):

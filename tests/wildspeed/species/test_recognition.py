@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
-from tests.wildspeed.species.surveys import points_of
+from tests.wildspeed.species.surveys import description, points_of
 from wildspeed.records import DETECTED, RECOGNISED, Exclusion, Label
 from wildspeed.species.labels import taught_species
+from wildspeed.species.missed_people import people_alike
 from wildspeed.species.recognition import Recogniser, priorities
+from wildspeed.species.space import Described, Space
 
 SPECIES = ["fox", "deer", "badger"]
 
@@ -61,6 +63,21 @@ def test_spellings_of_one_class_are_learned_as_one():
     names = ["fox", "Human", "Fox", "person", "fox", "Human"]
     labels = recognise(["fox", "person"] * 6, names)
     assert [label.species for label in labels if label.validation] == ["fox", "Human"] * 3
+
+
+def test_a_look_alike_that_no_label_shows_is_suggested_but_not_accepted():
+    looks = [[(name, 1)] for name in SPECIES * 6] + [[("fox", 0.8), ("coyote", 0.9)]]
+    descriptions = np.array([description(seed, *parts) for seed, parts in enumerate(looks)])
+    described = Described(descriptions, np.zeros(19, int), 3600.0 * np.arange(19))
+    points = Space(described).place(described)
+    found = Recogniser(points[:9], SPECIES * 3).suggest(points)
+    assert (found.label(18).species, found.accepted[9:].tolist()) == ("fox", [True] * 9 + [False])
+
+
+def test_a_missed_person_is_found_but_no_animal_however_rare():
+    points = points_of(["person", "truck", "person", "truck", "deer", "deer", "otter"])
+    alike = people_alike(points, np.arange(7) < 2, np.arange(7) == 6, np.arange(2, 7))
+    assert alike.tolist() == [0, 1, -1, -1, -1]
 
 
 def test_the_first_questions_cover_every_unlabelled_species():

@@ -1,7 +1,7 @@
 """`replay --recognise`: suggests species in the record segments, from the survey's own labels."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -9,10 +9,11 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from wildspeed.files import write_whole
-from wildspeed.records import DETECTED, Deployment, Label, Passage, Thumbnail
-from wildspeed.records.counting import exclusion_of
+from wildspeed.records import RECOGNISED, Deployment, Exclusion, Label, Passage, Thumbnail
+from wildspeed.records.counting import exclusion_of, is_doubtful_person
 from wildspeed.records.folder import read_segment
 from wildspeed.species.descriptions import as_array
 from wildspeed.species.labels import (
@@ -22,8 +23,9 @@ from wildspeed.species.labels import (
     with_suggestion,
     without_suggestion,
 )
-from wildspeed.species.recognition import Recogniser, Suggestions, outcome
-from wildspeed.species.space import Described, Space, camera_numbers, spread
+from wildspeed.species.missed_people import people_alike
+from wildspeed.species.recognition import Recogniser, outcome
+from wildspeed.species.space import Described, Points, Space, camera_numbers, spread
 from wildspeed_device.people import is_low
 from wildspeed_device.replay.chunks.privacy import without_people
 from wildspeed_device.replay.progress import Progress
@@ -44,6 +46,10 @@ class _Entry:
     time_s: float
     taught: str | None
     is_open: bool
+    # By a label or by the screen.
+    person_kind: Exclusion | None
+    in_doubt: bool
+    is_low: bool
 
 
 def recognise(
@@ -59,7 +65,7 @@ def recognise(
     """
     segments = checkpoints.segment_paths()
     entries = [_entry(passage, subject) for passage, subject in _subjects(segments)]
-    if any(each.taught for each in entries) and any(each.is_open for each in entries):
+    if _has_work(entries):
         stored = DescriptionFile(checkpoints.descriptions)
         if left := {each.key for each in entries} - stored.by_key.keys():
             progress.start(len(left), "recognising")
@@ -69,28 +75,46 @@ def recognise(
                 stored.add(descriptions)
                 progress.advance(len(descriptions))
         entries = [each for each in entries if each.key in stored.by_key]
-    if not (any(each.taught for each in entries) and any(each.is_open for each in entries)):
-        rewrite(checkpoints, {})
-        if any(each.is_open for each in entries):
-            logger.warning(
-                "--recognise has nothing to learn from. Label three or more visits of each "
-                "species, by keywords or with --labels."
-            )
-        return "No species was suggested."
-    suggestions = _suggest(entries, stored, _sites(checkpoints))
     rows = [index for index, each in enumerate(entries) if each.is_open]
-    recognised = rewrite(checkpoints, {entries[i].passage_id: suggestions.label(i) for i in rows})
-    return outcome(recognised, len(rows), suggestions)
+    found, suggestions, people = None, {}, {}
+    if _has_work(entries):
+        points = _placed(entries, stored, _sites(checkpoints))
+        people = _missed_people(entries, points)
+        if any(each.taught for each in entries):
+            found = Recogniser(points, [each.taught for each in entries]).suggest(points)
+            suggestions = {entries[row].passage_id: found.label(row) for row in rows}
+    if rows and not found:
+        logger.warning(
+            "--recognise has no species to learn. Label three or more visits of each, "
+            "by keywords or with --labels."
+        )
+    recognised = rewrite(checkpoints, suggestions, people)
+    said = outcome(recognised, len(rows), found) if found else "No species was suggested."
+    if people:
+        said += f" Set aside as like the people and vehicles: {len(people):,} more."
+    return said
 
 
-def rewrite(checkpoints: Checkpoints, suggestions: dict[str, Label]) -> int:
-    """Puts these suggestions, by passage ID, in place of any others. Counts those accepted."""
+def _has_work(entries: list[_Entry]) -> bool:
+    """Whether any passage could be named, or found to be a person or a vehicle."""
+    unnamed = [each for each in entries if each.is_open]
+    if unnamed and any(each.taught for each in entries):
+        return True
+    return any(each.person_kind for each in entries) and not all(each.is_low for each in unnamed)
+
+
+def rewrite(
+    checkpoints: Checkpoints, suggestions: Mapping[str, Label], people: Mapping[str, Label] = {}
+) -> int:
+    """Puts these, by passage ID, in place of any earlier ones. Counts the suggestions accepted."""
     accepted = 0
     for path in checkpoints.segment_paths():
         records, changed = list(read_segment(path)), dict[str, Passage]()
         for old in (record for record in records if isinstance(record, Passage)):
             new = without_suggestion(old)
-            if suggestion := suggestions.get(old.id):
+            if old.id in people:
+                new = replace(new, label=people[old.id])
+            elif suggestion := suggestions.get(old.id):
                 new = with_suggestion(new, suggestion)
                 accepted += new.label is not None
             if new != old:
@@ -109,22 +133,32 @@ def _subjects(segments: Sequence[Path]) -> Iterator[tuple[Passage, Subject]]:
         records = list(read_segment(path))
         thumbnails = {each.passage_id: each for each in records if isinstance(each, Thumbnail)}
         for passage in (without_suggestion(each) for each in records if isinstance(each, Passage)):
-            if passage.exclusion in WITHDRAWN or (
-                passage.label and passage.label.source == DETECTED
-            ):
-                continue
-            if subject := Subject.of(passage, thumbnails.get(passage.id)):
+            subject = Subject.of(passage, thumbnails.get(passage.id))
+            if subject and passage.exclusion not in WITHDRAWN and not _is_stray(passage):
                 yield passage, subject
+
+
+def _is_stray(passage: Passage) -> bool:
+    """People stir up dust and shadows, which get tracks of their own, and the frames' label."""
+    return exclusion_of(passage) in PEOPLE and passage.track is not None and is_low(passage.track)
 
 
 def _entry(passage: Passage, subject: Subject) -> _Entry:
     taught = taught_species(passage.label, passage.exclusion)
     is_open = taught is None and passage.label is None
-    # A label is of whole frames, and people stir up dust and shadows that get tracks of their own.
-    if exclusion_of(passage) in PEOPLE and passage.track and is_low(passage.track):
-        taught = None
     time_s = passage.clock.unix_s(passage.start_s) or passage.start_s
-    return _Entry(passage.id, subject.key, passage.deployment, time_s, taught, is_open)
+    exclusion = exclusion_of(passage)
+    return _Entry(
+        passage.id,
+        subject.key,
+        passage.deployment,
+        time_s,
+        taught,
+        is_open,
+        person_kind=exclusion if exclusion in PEOPLE else None,
+        in_doubt=is_doubtful_person(passage),
+        is_low=passage.track is None or is_low(passage.track),
+    )
 
 
 def _batches(subjects: Iterator[Subject]) -> Iterator[list[Subject]]:
@@ -144,9 +178,20 @@ def _sites(checkpoints: Checkpoints) -> dict[str, str]:
     return {each.name: each.site for each in deployments if each.site}
 
 
-def _suggest(entries: list[_Entry], stored: DescriptionFile, sites: dict[str, str]) -> Suggestions:
+def _placed(entries: list[_Entry], stored: DescriptionFile, sites: dict[str, str]) -> Points:
     descriptions = as_array(stored.by_key[each.key] for each in entries)
     cameras = camera_numbers(sites.get(each.deployment, each.deployment) for each in entries)
     described = Described(descriptions, cameras, np.array([each.time_s for each in entries]))
-    points = Space(described[spread(len(entries))]).place(described)
-    return Recogniser(points, [each.taught for each in entries]).suggest(points)
+    return Space(described[spread(len(entries))]).place(described)
+
+
+def _missed_people(entries: list[_Entry], points: Points) -> dict[str, Label]:
+    """By passage ID. A low shape is left to the screen, as its crop is mostly ground."""
+    asked = np.flatnonzero([each.is_open and not each.is_low for each in entries])
+    is_person = np.array([each.person_kind is not None for each in entries])
+    alike = people_alike(points, is_person, np.array([each.in_doubt for each in entries]), asked)
+    return {
+        entries[row].passage_id: Label(species=str(entries[other].person_kind), source=RECOGNISED)
+        for row, other in zip(asked, alike, strict=True)
+        if other >= 0
+    }

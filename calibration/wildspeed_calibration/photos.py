@@ -14,6 +14,7 @@ from wildspeed.arrays import Image, ranked_picture
 from wildspeed.errors import MediaError
 from wildspeed.suffixes import STILL_FORMATS
 from wildspeed.videos import MAX_PIXELS
+from wildspeed_calibration.bystanders import hide_people
 from wildspeed_calibration.geometry.document import REFERENCE_WIDTH_PX
 from wildspeed_calibration.geometry.model import Calibration
 from wildspeed_calibration.geometry.sensor_settings import SensorSettings
@@ -22,6 +23,8 @@ from wildspeed_calibration.geometry.sensor_settings import SensorSettings
 SHOWN_WIDTH_PX = 1600
 # Photos of a person in different places that are merged into a view without them.
 FEWEST_VIEW_PHOTOS, MOST_VIEW_PHOTOS = 3, 13
+# Registration needs detail across half of the view.
+_MOST_HIDDEN = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Photo:
     sensor_settings: SensorSettings | None = None
     # The size in its file, if it was decoded smaller.
     full_size_px: tuple[int, int] | None = None
+    # How much `without_people` has blurred; None before that.
+    hidden_share: float | None = None
 
     @classmethod
     def blank(cls, size_px: tuple[int, int]) -> "Photo":
@@ -53,6 +58,13 @@ class Photo:
         size_px = width_px, max(round(width_px * height / width), 1)
         pixels = cv2.resize(self.pixels, size_px, interpolation=cv2.INTER_AREA)
         return Photo(self.name, pixels, self.sensor_settings)
+
+    def without_people(self) -> "Photo":
+        """Returns the photo as it may be kept or shown."""
+        if self.hidden_share is not None:
+            return self
+        pixels, share = hide_people(self.pixels)
+        return Photo(self.name, pixels, self.sensor_settings, self.full_size_px, share)
 
 
 def read_photo(path: Path, least_side_px: int | None = None) -> Photo:
@@ -88,15 +100,19 @@ def median_photo(photos: Sequence[Photo]) -> Photo:
 
 
 def with_reference(calibration: Calibration, photo: Photo) -> Calibration:
-    """Returns the calibration with this photo as its reference frame, and its sensor settings."""
+    """Returns the calibration with this photo, less any people, as its reference frame.
+
+    It also takes the photo's sensor settings.
+    """
     calibration.for_size(photo.size_px)
     if photo.sensor_settings:
         calibration.check_binding(photo.sensor_settings)
+    photo = photo.without_people()
     small = photo.at_width(REFERENCE_WIDTH_PX)
     jpeg = cv2.imencode(".jpg", small.grey, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
     document = replace(
         calibration.document,
-        reference_jpeg=jpeg.tobytes(),
+        reference_jpeg=jpeg.tobytes() if (photo.hidden_share or 0) < _MOST_HIDDEN else None,
         reference_infrared=small.is_infrared,
         binding=photo.sensor_settings or calibration.document.binding,
     )

@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 
 MARKS_SUFFIX = ".digidat.csv"
 FINISH_BY_HAND = "Add more to them on the dashboard's Calibrate page, or in that table."
+_SOMEONE_STAYS = (
+    "Someone seems to stay in the view, so it is blurred, and a knock before the first animals "
+    "may pass unseen. Give a --photo with nobody in it."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +48,9 @@ class CalibrationResult:
     ) -> "CalibrationResult":
         """Returns the judged fit, with the view as its reference frame."""
         if view:
-            fit = replace(fit, calibration=with_reference(fit.calibration, view))
+            view = view.without_people()
+            warnings = [*fit.warnings, *([_SOMEONE_STAYS] if view.hidden_share else [])]
+            fit = replace(fit, calibration=with_reference(fit.calibration, view), warnings=warnings)
         return cls(fit.calibration, judge(fit), view, found)
 
     @property

@@ -29,7 +29,8 @@ warnings.filterwarnings("ignore", module="PIL")
 
 class StillTags(NamedTuple):
     orientation: int  # as EXIF numbers them
-    camera: str
+    model: str  # with the make
+    camera: str  # the model, and any serial number
     # The camera's wall clock, in seconds since 1970 on that clock.
     stamp_s: float | None
     utc_offset_s: int | None
@@ -59,11 +60,11 @@ def read_tags(image: Pillow.Image) -> StillTags:
     flash = tags.get(_Tag.Flash)
     # Of the makes that we know, only Reconyx reports its illuminator as a flash.
     knows_light = trigger.event is not None and isinstance(flash, int) and not flash & _NO_FLASH
-    names = (_text(tags.get(tag)) for tag in (_Tag.Make, _Tag.Model, _Tag.BodySerialNumber))
-    camera = " ".join(filter(None, names))
+    model = f"{_text(tags.get(_Tag.Make))} {_text(tags.get(_Tag.Model))}".strip()
+    camera = f"{model} {_text(tags.get(_Tag.BodySerialNumber))}".strip()
     infrared = bool(tags[_Tag.Flash] & 1) if knows_light else None
     return StillTags(
-        orientation, camera, stamp_s, utc_offset_s, tagged_s, time_source, trigger, infrared
+        orientation, model, camera, stamp_s, utc_offset_s, tagged_s, time_source, trigger, infrared
     )
 
 

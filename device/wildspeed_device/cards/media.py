@@ -79,7 +79,8 @@ class MediaHeader(Struct, frozen=True, kw_only=True):
     fingerprint: str
     size_px: tuple[int, int]  # upright
     orientation: int = 1  # as EXIF numbers them
-    camera: str = ""
+    model: str = ""
+    camera: str = ""  # the model, and any serial number
     # The camera's wall clock, in seconds since 1970 on that clock.
     stamp_s: float | None = None
     utc_offset_s: int | None = None

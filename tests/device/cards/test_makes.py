@@ -154,3 +154,15 @@ def test_a_card_of_nights_alone_shows_a_twelve_hour_error(tmp_path, hours, is_tr
 def test_a_strip_is_too_narrow_and_not_too_small(tmp_path):
     card = open_card(write_still(tmp_path / "a.jpg", NOON, np.zeros((300, 3000, 3), np.uint8)))
     assert statuses(card) == {"a.jpg": "too_narrow"}
+
+
+def test_cameras_of_one_model_differ_only_in_their_serial_numbers(tmp_path):
+    for serial in "AB":
+        write_still(
+            tmp_path / f"{serial}.JPG", tags={Tag.Make: "Acme", Tag.BodySerialNumber: serial}
+        )
+    headers = [each.header for each in open_card(tmp_path).media_files()]
+    assert sorted((each.model, each.camera) for each in headers) == [
+        ("Acme", "Acme A"),
+        ("Acme", "Acme B"),
+    ]

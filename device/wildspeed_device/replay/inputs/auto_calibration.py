@@ -206,7 +206,7 @@ class AutoCalibrator:
                 files = list_files(spec.path)
                 root = spec.path if spec.path.is_dir() else spec.path.parent
                 for header in read_headers(root, files[:: len(files) // _HEADERS_SAMPLED + 1]):
-                    if isinstance(header, MediaHeader) and header.camera:
+                    if isinstance(header, MediaHeader) and header.model:
                         lenses.setdefault(_mode(header), set()).add((spec.hfov, spec.lens))
         return lenses
 
@@ -260,7 +260,7 @@ def _checkpoint(out: Path, key: str) -> Path:
 
 
 def _mode(header: MediaHeader) -> _CameraMode:
-    return header.camera, header.size_px
+    return header.model, header.size_px
 
 
 def _describe(mode: _CameraMode) -> str:

@@ -121,7 +121,7 @@ def _ingesting(folder: DataFolder, store: Store, options: Options) -> Iterator[l
 
 
 def _outside_address(folder: DataFolder, broker: BrokerAddress) -> BrokerAddress:
-    """The server may reach over loopback a broker that units know by its certified name."""
+    """Returns the broker as units dial it: by its certificate's name, in place of loopback."""
     tls_host = folder.settings().tls_host
     return (
         replace(broker, host=tls_host)

@@ -47,6 +47,7 @@ MODULES = (
     *(pictures, missed_animals, cards, uploads, downloads, reports, species, events, monitoring),
 )
 
+EXPECTED_ERRORS = WildspeedError, HTTPException, ClientDisconnect
 STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,
     ConflictError: 409,
@@ -74,11 +75,7 @@ def make_app(backend: Backend, access: Access) -> Starlette:
     app = Starlette(
         routes=[*routes, openapi.document_route(routes), *pages.routes()],
         middleware=[Middleware(AuthMiddleware, access, simulated=backend.simulation is not None)],
-        exception_handlers={
-            WildspeedError: _error_answer,
-            HTTPException: _error_answer,
-            ClientDisconnect: _error_answer,
-        },
+        exception_handlers=dict.fromkeys(EXPECTED_ERRORS, _error_answer),
         lifespan=lifespan,
     )
     app.state.backend = backend

@@ -7,7 +7,6 @@ from starlette.responses import Response, StreamingResponse
 
 from wildspeed.tables import csv_lines
 from wildspeed_server.api import analyses
-from wildspeed_server.api.reports import attachment
 from wildspeed_server.api.request import ApiRequest, ApiRoute, doc
 from wildspeed_server.api.wording import without_options
 
@@ -68,8 +67,8 @@ def download_flatfile(call: ApiRequest) -> Response:
     """Every snapshot's distance, as R's Distance takes them."""
     with analyses.one_at_a_time:
         table = analyses.distance_estimate(call, call.backend.read_model.current()).flatfile()
-    lines = csv_lines(list(table), _rows(table))
-    return StreamingResponse(lines, media_type="text/csv", headers=attachment(call, "flatfile.csv"))
+    lines, header = csv_lines(list(table), _rows(table)), call.download_header("flatfile.csv")
+    return StreamingResponse(lines, media_type="text/csv", headers=header)
 
 
 ROUTES = [

@@ -27,8 +27,7 @@ DEPLOYMENT_COLUMNS = (
 def _download(
     call: ApiRequest, name: str, columns: Sequence[str], rows: Iterable[Mapping[str, object]]
 ) -> StreamingResponse:
-    file_name = f"simulated-{name}.csv" if call.backend.simulation else f"{name}.csv"
-    headers = {"Content-Disposition": f'inline; filename="{file_name}"'}
+    headers = call.download_header(f"{name}.csv", "inline")
     return StreamingResponse(csv_lines(columns, rows), media_type="text/csv", headers=headers)
 
 

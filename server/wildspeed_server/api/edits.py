@@ -69,16 +69,9 @@ def _entry(call: ApiRequest, edit_id: int) -> EditEntry:
 
 
 def describe_edit(row: Row[Any]) -> EditEntry:
-    return EditEntry(
-        row.id,
-        row.kind,
-        row.summary,
-        row.undone,
-        utc_time(row.time_unix_s),
-        row.user_name,
-        row.passage_id,
-        row.undone_by,
-    )
+    names = "id", "kind", "summary", "undone", "passage_id", "undone_by"
+    same = {name: getattr(row, name) for name in names}
+    return EditEntry(**same, time=utc_time(row.time_unix_s), user=row.user_name)
 
 
 ROUTES = [

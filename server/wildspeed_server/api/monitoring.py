@@ -47,12 +47,12 @@ def show_health(call: ApiRequest) -> ServerHealth:
 def show_metrics(call: ApiRequest) -> Response:
     """Gauges of ingest and of each unit, for Prometheus."""
     units = [unit for unit in list_units(call.store) if not unit["revoked"]]
-    view = call.backend.read_model.current()
+    state = call.backend.read_model.current()
     lines = [
         *_gauge(
             "ingest_up", "Whether records are being stored.", {"": call.backend.ingest_is_healthy()}
         ),
-        *_gauge("passages", "Passages stored.", {"": len(view)}),
+        *_gauge("passages", "Passages stored.", {"": len(state)}),
         *_gauge("units", "Units enrolled.", {"": len(units)}),
     ]
     for name, field, meaning in UNIT_GAUGES:

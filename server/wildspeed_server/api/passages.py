@@ -55,61 +55,61 @@ def list_passages(call: ApiRequest) -> PassageList:
         # Too many species to fit is no reason to withhold the means of relabelling them.
         with suppress(EstimateError):
             call.backend.fitter.prompt(Filters())
-    view = call.backend.read_model.current()
-    reasons, priority = _reasons(call, view), call.backend.recogniser.suggestions.priority
-    numbers = np.flatnonzero(_chosen(call, view, order))
-    page = first_in_order(view.index, numbers, order, reasons, priority, offset + limit)[offset:]
-    return PassageList(len(numbers), _listed(call, view, reasons, page.tolist()))
+    state = call.backend.read_model.current()
+    reasons, priority = _reasons(call, state), call.backend.recogniser.suggestions.priority
+    numbers = np.flatnonzero(_chosen(call, state, order))
+    page = first_in_order(state.index, numbers, order, reasons, priority, offset + limit)[offset:]
+    return PassageList(len(numbers), _listed(call, state, reasons, page.tolist()))
 
 
-def _chosen(call: ApiRequest, view: SurveyState, order: str) -> Bools:
+def _chosen(call: ApiRequest, state: SurveyState, order: str) -> Bools:
     query, filters = call.request.query_params, call.filters()
     if order == "audit":
-        return np.asarray(sampled_bursts(view, filters) & ~view.index["reviewed"])
+        return np.asarray(sampled_bursts(state, filters) & ~state.index["reviewed"])
     if ids := query.getlist("id"):
-        every_status = frozenset(view.index.labels("status"))
-        chosen = replace(filters, statuses=filters.statuses or every_status).passages(view)
-        chosen &= _with_ids(call, view, ids)
+        every_status = frozenset(state.index.labels("status"))
+        chosen = replace(filters, statuses=filters.statuses or every_status).passages(state)
+        chosen &= _with_ids(call, state, ids)
     else:
-        chosen = filters.passages(view)
-    return chosen & is_waiting(view.index) if order == "review" else chosen
+        chosen = filters.passages(state)
+    return chosen & is_waiting(state.index) if order == "review" else chosen
 
 
 def list_lookalikes(call: ApiRequest) -> LookalikeGroups:
     """Waiting passages with a sure suggestion, by species, to be accepted together."""
-    view = call.backend.read_model.current()
-    waiting = _chosen(call, view, "review") & ~view.index["doubtful_person"] & view.encounters
-    reasons, groups = _reasons(call, view), []
+    state = call.backend.read_model.current()
+    waiting = _chosen(call, state, "review") & ~state.index["doubtful_person"] & state.encounters
+    reasons, groups = _reasons(call, state), []
     for species, numbers in call.backend.recogniser.suggestions.look_alikes(waiting).items():
         # Nobody should accept what they cannot see.
-        if rows := [row for row in _listed(call, view, reasons, numbers) if row["thumbnail"]]:
+        if rows := [row for row in _listed(call, state, reasons, numbers) if row["thumbnail"]]:
             groups.append(LookalikeGroup(species, rows))
     return LookalikeGroups(groups)
 
 
 def _listed(
-    call: ApiRequest, view: SurveyState, reasons: Mapping[str, Bools], numbers: list[int]
+    call: ApiRequest, state: SurveyState, reasons: Mapping[str, Bools], numbers: list[int]
 ) -> list[ListedPassage]:
     passages = dict(zip(numbers, current_passages(call.store, numbers), strict=True))
-    return _rows(call, view, reasons, passages)
+    return _rows(call, state, reasons, passages)
 
 
-def _with_ids(call: ApiRequest, view: SurveyState, ids: list[str]) -> Bools:
+def _with_ids(call: ApiRequest, state: SurveyState, ids: list[str]) -> Bools:
     with call.store.reading() as connection:
         wanted = tables.passages.c.id.in_([*filter(str.isprintable, ids[:MAX_PAGE_LENGTH])])
         numbers = find_numbers(connection, wanted)
-    found = np.zeros(len(view), dtype=bool)
-    found[[number for number in numbers if number < len(view)]] = True
+    found = np.zeros(len(state), dtype=bool)
+    found[[number for number in numbers if number < len(state)]] = True
     return found
 
 
-def _reasons(call: ApiRequest, view: SurveyState) -> dict[str, Bools]:
-    return review_reasons(view.index, call.backend.fitter.influential())
+def _reasons(call: ApiRequest, state: SurveyState) -> dict[str, Bools]:
+    return review_reasons(state.index, call.backend.fitter.influential())
 
 
 def _rows(
     call: ApiRequest,
-    view: SurveyState,
+    state: SurveyState,
     reasons: Mapping[str, Bools],
     passages: Mapping[int, Passage],
 ) -> list[ListedPassage]:
@@ -117,11 +117,11 @@ def _rows(
         pictured = with_pictures(connection, passages.values())
     rows = [
         {
-            **passage_row(passage, view.deployment(passage.deployment)),
+            **passage_row(passage, state.deployment(passage.deployment)),
             **_suggestion(call, number, passage),
-            "site": view.site_of(passage.deployment),
+            "site": state.site_of(passage.deployment),
             "exclusion": exclusion_of(passage),
-            "reviewed": view.index["reviewed"][number],
+            "reviewed": state.index["reviewed"][number],
             "reasons": [reason for reason, applies in reasons.items() if applies[number]],
             "thumbnail": f"/api/passages/{passage.id}/thumbnail.jpg"
             if passage.id in pictured
@@ -143,16 +143,16 @@ def _suggestion(call: ApiRequest, number: int, passage: Passage) -> dict[str, ob
 def show_passage(call: ApiRequest) -> FullPassage:
     """A passage with its frames, track and history."""
     detail = PassageDetail.load(call.store, call.path["id"])
-    passage, view = detail.current, call.backend.read_model.current()
-    reasons = _reasons(call, view)
+    passage, state = detail.current, call.backend.read_model.current()
+    reasons = _reasons(call, state)
     answer = {
-        **_rows(call, view, reasons, {detail.number: passage})[0],
+        **_rows(call, state, reasons, {detail.number: passage})[0],
         "size_px": detail.size_px,
         "positions": _positions(passage),
         "frames": _frames(call, detail),
         "thumbnail_offset_s": detail.thumbnail_offset_s,
         "pictures_withheld": detail.pictures_withheld,
-        "neighbours": _neighbours(call, view, reasons, detail),
+        "neighbours": _neighbours(call, state, reasons, detail),
         "path": passage.measurement.path,
         "camera_xy_m": _camera_xy_m(call, passage),
         "original": passage_row(detail.original),
@@ -179,21 +179,21 @@ def _frames(call: ApiRequest, detail: PassageDetail) -> list[PassageFrame]:
 
 
 def _neighbours(
-    call: ApiRequest, view: SurveyState, reasons: Mapping[str, Bools], detail: PassageDetail
+    call: ApiRequest, state: SurveyState, reasons: Mapping[str, Bools], detail: PassageDetail
 ) -> list[Neighbour]:
-    passage, index = detail.current, view.index
-    if not (passage.track and view.encounters[detail.number]):
+    passage, index = detail.current, state.index
+    if not (passage.track and state.encounters[detail.number]):
         return []
     gaps_s = index["local_s"] - index["local_s"][detail.number]
     is_close = (gaps_s >= -NEIGHBOUR_GAP_S) & (
         gaps_s <= NEIGHBOUR_GAP_S + passage.end_s - passage.start_s
     )
-    is_close &= view.encounters & (index["deployment"] == index["deployment"][detail.number])
+    is_close &= state.encounters & (index["deployment"] == index["deployment"][detail.number])
     is_close[detail.number] = False
     close = np.flatnonzero(is_close)
     nearest = close[np.argsort(abs(gaps_s[close]))[:MOST_NEIGHBOURS]].tolist()
     nearest.sort(key=gaps_s.__getitem__)
-    rows = _listed(call, view, reasons, nearest)
+    rows = _listed(call, state, reasons, nearest)
     return [Neighbour(row, float(gaps_s[n])) for n, row in zip(nearest, rows, strict=True)]
 
 

@@ -25,12 +25,6 @@ PACKAGE = {
 ANGLE_UNITS: dict[str, Literal["degrees", "radians"]] = {"degrees": "degrees", "radians": "radians"}
 
 
-def attachment(call: ApiRequest, name: str) -> dict[str, str]:
-    """Return the header that names a download, and says so if its data are simulated."""
-    prefix = "simulated-" if call.backend.simulation else ""
-    return {"Content-Disposition": f'attachment; filename="{prefix}{name}"'}
-
-
 def download_report(call: ApiRequest) -> Response:
     """The self-contained report of `wildspeed estimate --report`, with the audit of misses."""
     from wildspeed.estimates import Report
@@ -42,7 +36,7 @@ def download_report(call: ApiRequest) -> Response:
         sections = report_sections(audit_misses(state, analyses.scope(call)))
         result = analyses.rem_estimate(call, state)
         html = Report(result, distance=distance, sections=sections).html()
-    return Response(html, media_type="text/html", headers=attachment(call, "report.html"))
+    return Response(html, media_type="text/html", headers=call.download_header("report.html"))
 
 
 def download_package(call: ApiRequest) -> Response:
@@ -64,7 +58,7 @@ def download_package(call: ApiRequest) -> Response:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "camtrap-dp.zip")
         write_camtrap_dp(records, path, project, angle_unit)
         clean_up = BackgroundTask(stack.pop_all().close)
-    return FileResponse(path, headers=attachment(call, path.name), background=clean_up)
+    return FileResponse(path, headers=call.download_header(path.name), background=clean_up)
 
 
 ROUTES = [

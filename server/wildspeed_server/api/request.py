@@ -125,6 +125,11 @@ class ApiRequest:
         if not self.is_editor:
             raise HTTPException(403, f"Only an editor can {action}.")
 
+    def download_header(self, name: str, disposition: str = "attachment") -> dict[str, str]:
+        """Return the header that names a file, and says so if its data are simulated."""
+        prefix = "simulated-" if self.backend.simulation else ""
+        return {"Content-Disposition": f'{disposition}; filename="{prefix}{name}"'}
+
     def filters(self) -> Filters:
         return Filters.from_query(self.request.query_params.getlist)
 

@@ -38,11 +38,11 @@ _OWN_FIELDS = (
 
 def show_summary(call: ApiRequest) -> SurveySummary:
     """What the menu and the filters show. It needs no fit."""
-    view = call.backend.read_model.current()
+    state = call.backend.read_model.current()
     return SurveySummary(
-        change=view.version,
-        to_review=int(np.count_nonzero(_awaits_review(view))),
-        choices=_choices(view),
+        change=state.version,
+        to_review=int(np.count_nonzero(_awaits_review(state))),
+        choices=_choices(state),
         units_needing_visit=sum(bool(unit["attention"]) for unit in list_units(call.store)),
     )
 
@@ -53,60 +53,54 @@ def show_overview(call: ApiRequest) -> Overview:
     charts, fresh = backend.fitter.prompt(
         filters, call.number("target", DEFAULT_TARGET_CV, 0.001, 0.99)
     )
-    view = backend.read_model.current()
+    state = backend.read_model.current()
     truths = backend.simulation.species if backend.simulation else {}
+    species = sorted(map(dict, charts.species), key=lambda each: -each["passages"])
+    for each in species:
+        each["truth"] = truths.get(each["species"])
+        each["warnings"] = list(map(without_options, each["warnings"]))
     return Overview(
-        change=view.version,
+        change=state.version,
         fresh=fresh,
         solar_time=charts.is_solar,
-        totals=_totals(view, filters),
-        choices=_choices(view),
+        totals=_totals(state, filters),
+        choices=_choices(state),
         warnings=list(map(without_options, charts.warnings)),
-        species=[
-            cast(
-                "SpeciesOverview",
-                each
-                | {
-                    "truth": truths.get(each["species"]),
-                    "warnings": list(map(without_options, each["warnings"])),
-                },
-            )
-            for each in sorted(charts.species, key=lambda each: -each["passages"])
-        ],
+        species=cast("list[SpeciesOverview]", species),
     )
 
 
-def _awaits_review(view: SurveyState) -> Bools:
-    reasons = review_reasons(view.index)
-    return np.asarray((reasons["unlabelled"] | reasons["doubtful"]) & is_waiting(view.index))
+def _awaits_review(state: SurveyState) -> Bools:
+    reasons = review_reasons(state.index)
+    return np.asarray((reasons["unlabelled"] | reasons["doubtful"]) & is_waiting(state.index))
 
 
-def _totals(view: SurveyState, filters: Filters) -> Totals:
+def _totals(state: SurveyState, filters: Filters) -> Totals:
     from wildspeed.estimates import effort_days
 
-    chosen, efforts = filters.passages(view), list(filters.efforts(view))
-    statuses, counted = view.index.counts("status", chosen), chosen & view.encounters
+    chosen, efforts = filters.passages(state), list(filters.efforts(state))
+    statuses, counted = state.index.counts("status", chosen), chosen & state.encounters
     watching = {each.deployment for each in efforts if not each.downtime}
     return Totals(
         passages=int(np.count_nonzero(counted)),
-        with_speed=int(np.count_nonzero(chosen & view.with_speed)),
-        unlabelled=int(np.count_nonzero(review_reasons(view.index)["unlabelled"] & chosen)),
-        to_review=int(np.count_nonzero(_awaits_review(view) & chosen)),
+        with_speed=int(np.count_nonzero(chosen & state.with_speed)),
+        unlabelled=int(np.count_nonzero(review_reasons(state.index)["unlabelled"] & chosen)),
+        to_review=int(np.count_nonzero(_awaits_review(state) & chosen)),
         statuses=statuses,
         not_counted=sorted(statuses.keys() & NOT_ENCOUNTERS),
-        deployments=len(view.index.counts("deployment", counted).keys() | watching),
+        deployments=len(state.index.counts("deployment", counted).keys() | watching),
         effort_days=sum(effort_days(efforts).values()),
     )
 
 
-def _choices(view: SurveyState) -> Choices:
+def _choices(state: SurveyState) -> Choices:
     from wildspeed.estimates import species_key
 
     commonest: dict[str, str] = {}
-    for name, _ in Counter(view.index.counts("species")).most_common():
+    for name, _ in Counter(state.index.counts("species")).most_common():
         commonest.setdefault(species_key(name), name)
-    places = _shown_places(view)
-    local_s = view.index["local_s"]
+    places = _shown_deployments(state)
+    local_s = state.index["local_s"]
     # A table's bare times of day fall on the first day of 1970.
     dated_s = local_s[(local_s < 0) | (local_s >= DAY_S)]
     ends_s = (dated_s.min(), dated_s.max()) if len(dated_s) else ()
@@ -116,29 +110,29 @@ def _choices(view: SurveyState) -> Choices:
         animals=[name for name in commonest.values() if not exclusion_named(name)],
         sites=sorted({place.site for place in places}),
         deployments=[place.deployment.name for place in places],
-        statuses=sorted(view.index.counts("status")),
+        statuses=sorted(state.index.counts("status")),
         first_date=first,
         last_date=last,
     )
 
 
-def _shown_places(view: SurveyState) -> list[DeploymentState]:
-    places = view.context.deployments
+def _shown_deployments(state: SurveyState) -> list[DeploymentState]:
+    places = state.context.deployments
     abandoned = {name for name, place in places.items() if place.is_abandoned}
     if abandoned:
-        abandoned -= view.index.counts("deployment").keys()
+        abandoned -= state.index.counts("deployment").keys()
     return [places[name] for name in sorted(places.keys() - abandoned)]
 
 
 def deployment_rows(backend: Backend) -> list[ListedDeployment]:
     from wildspeed.estimates import effort_days
 
-    view = backend.read_model.current()
-    passages = view.index.counts("deployment", view.encounters)
-    speeds = view.index.counts("deployment", view.with_speed)
-    lines, days = effort.timelines(view.context.efforts), effort_days(view.context.efforts)
+    state = backend.read_model.current()
+    passages = state.index.counts("deployment", state.encounters)
+    speeds = state.index.counts("deployment", state.with_speed)
+    lines, days = effort.timelines(state.context.efforts), effort_days(state.context.efforts)
     rows = []
-    for place in _shown_places(view):
+    for place in _shown_deployments(state):
         deployment, name = place.deployment, place.deployment.name
         rows.append(
             ListedDeployment(

@@ -104,7 +104,7 @@ class EmbeddedBroker:
                 client.writer.transport.abort()
 
     def _accounts(self, units: list[str] | None) -> dict[str, Account]:
-        """Those of every observer, and of the named units or all."""
+        """Returns the accounts of every observer, and of the named units or all."""
         with self._store.reading() as connection:
             accounts = {
                 name: Account(hashed, wire.acknowledgements_topic(name))

@@ -168,7 +168,7 @@ def connack(code: Code, connect: Connect) -> bytes:
 
 
 def publish(topic: str, payload: bytes, numbers: list[int], version: int) -> bytes:
-    """At QoS 0, for the subscriptions with these numbers."""
+    """Returns a PUBLISH at QoS 0, for the subscriptions with these numbers."""
     ids = b"".join(bytes([_SUBSCRIPTION_ID]) + _varint(number) for number in numbers if number)
     return packet(Kind.PUBLISH, encode_text(topic) + _properties(ids, version) + payload)
 

@@ -43,14 +43,11 @@ class Uploads:
             raise type(error)(self.by_name(str(error))) from error
         finally:
             for upload in uploads:
-                self._remove(upload)
+                shutil.rmtree(self.path / upload, ignore_errors=True)
 
     def by_name(self, message: str) -> str:
         """Return the message with each upload called as its sender knows it."""
         return re.sub(rf"{re.escape(str(self.path))}.\w+.", "", message)
-
-    def _remove(self, upload: str) -> None:
-        shutil.rmtree(self.path / upload, ignore_errors=True)
 
     def sweep(self, needed: Collection[str]) -> None:
         """Delete the uploads that are not needed, once their senders have had time to use them."""
@@ -58,4 +55,4 @@ class Uploads:
             with suppress(FileNotFoundError):
                 changed_s = max(path.stat().st_mtime for path in (folder, *folder.iterdir()))
                 if folder.name not in needed and changed_s < time.time() - UNUSED_LIFE_S:
-                    self._remove(folder.name)
+                    shutil.rmtree(folder, ignore_errors=True)

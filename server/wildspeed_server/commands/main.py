@@ -84,39 +84,14 @@ data_option = click.option(
     help="Suggest species from the labels, and accept the sure ones.  [default: on]",
 )
 @species_model_option
-def serve(
-    data: Path,
-    port: int,
-    host: str,
-    public_names: tuple[str, ...],
-    mqtt_port: int,
-    mqtt_host: str | None,
-    broker: str | None,
-    workers: int,
-    database: str | None,
-    card_folders: tuple[Path, ...],
-    recognise: bool,
-    species_model: Path | None,
-) -> None:
+def serve(data: Path, mqtt_host: str | None, **given: Any) -> None:
     """Receive units' records, and show the survey on a live dashboard."""
     from wildspeed_server import serving
     from wildspeed_server.folder import DataFolder
 
-    if workers > 1 and not broker:
+    options = serving.Options(mqtt_host=mqtt_host or given["host"], **given)
+    if options.workers > 1 and not options.broker:
         raise click.UsageError("Several workers need an outside broker. Give --broker too.")
-    options = serving.Options(
-        host,
-        port,
-        mqtt_host or host,
-        mqtt_port,
-        broker,
-        database,
-        workers,
-        public_names,
-        card_folders,
-        recognise,
-        species_model,
-    )
     serving.serve(DataFolder.create(data), options, click.echo)
 
 

@@ -203,7 +203,7 @@ def _zoned(state: SurveyState, deployment: str, time: datetime) -> datetime:
 
 
 def _utc_offset_s(state: SurveyState, deployment: str, time: datetime) -> int:
-    """That of the deployment's passage nearest to this local time, or else of its effort."""
+    """Returns the UTC offset of the passage nearest to this local time, or else of the effort."""
     numbers = _numbers_in(state, deployment)
     apart_s = abs(state.index["local_s"][numbers] - time.replace(tzinfo=UTC).timestamp())
     if np.isfinite(apart_s).any():

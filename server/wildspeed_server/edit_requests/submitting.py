@@ -70,7 +70,7 @@ def _completed(store: Store, read_model: ReadModel, asked: Request) -> tuple[Edi
 
 
 def _copy_released_pictures(store: Store, folder: DataFolder, review: Review) -> None:
-    """A passage that was taken for a person had none copied."""
+    """Copies the pictures of reviewed passages that had been taken for people."""
     from wildspeed_server.importing.pictures import copy_pictures
 
     problems: list[str] = []

@@ -114,7 +114,7 @@ def _sample(bursts: Iterable[Burst], occupied: Set[str]) -> dict[str, float]:
 
 
 def _visits(bursts: Iterable[Burst]) -> list[list[Burst]]:
-    """An undated burst is a visit of its own."""
+    """Returns the bursts grouped into visits. An undated burst is a visit of its own."""
     visits: list[list[Burst]] = []
     dated = []
     for burst in bursts:

@@ -19,7 +19,7 @@ from wildspeed_server.store.survey.frames import FrameList
 
 
 class FolderImport:
-    """Reads the folder several times, as its tracks and thumbnails may not fit in memory."""
+    """One folder's import. It reads the folder several times, as it may not fit in memory."""
 
     def __init__(self, folder: RecordFolder, problems: list[str]) -> None:
         self._folder = folder
@@ -91,7 +91,7 @@ class FolderImport:
         return (record for record in self._records() if isinstance(record, Passage))
 
     def _records(self) -> Iterator[Record]:
-        """Without people's thumbnails, which version 0.2 made. Each follows its passage."""
+        """Yields the records to store, without the thumbnails of people that 0.2 made."""
         private = set()
         for record in self._folder.records([]):
             if isinstance(record, Passage):

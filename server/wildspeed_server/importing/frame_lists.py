@@ -127,7 +127,7 @@ class CardFiles:
 
 
 def _frame_numbers(passage: Passage, first_s: float, interval_s: float) -> range:
-    """Those of a file that starts `first_s` into a passage which has no track."""
+    """Returns the frames to list, of a file that starts `first_s` into an untracked passage."""
     if not interval_s:
         return range(1)
     step = math.ceil(AUDIT_INTERVAL_S / interval_s) if passage.audit_weight else 1

@@ -131,7 +131,7 @@ def read_any_frame(detail: PassageDetail, folder: DataFolder, index: int) -> byt
 def _located(
     new: FrameList, earlier: FrameList | None, root: Path, absent: set[str], problems: list[str]
 ) -> FrameList:
-    """With its card's place. Pictures from an earlier import stay, though the card be wiped."""
+    """Returns the list with its card's folder, its fingerprints and any earlier copies."""
     known = (earlier.fingerprints if earlier else {}) | new.fingerprints
     located, fingerprints = replace(new, root=str(root), fingerprints=known), {}
     for file in dict.fromkeys(frame.file for frame in new.frames if frame.file):

@@ -170,7 +170,7 @@ class TableImport:
         source: str,
         earlier: EarlierImport | None,
     ) -> dict[str, str]:
-        """Without a date, two tables of one name can hold the same row for different passages."""
+        """Returns new IDs for undated rows that another table of this name has by chance."""
         others = [name for name in files.keys() - {source} if files[name].is_namesake_of(self.file)]
         taken = set(connection.scalars(select(passages.c.id).where(passages.c.source.in_(others))))
         taken |= earlier.comparison.distinct if earlier else set()
@@ -186,7 +186,7 @@ class TableImport:
     def _complete(
         self, store: Store, source: str, ids: Mapping[str, str], found: Iterable[RowChanges]
     ) -> None:
-        """In one transaction, so that either the earlier table counts or this one."""
+        """Supersedes the earlier rows and lets these count, in one transaction."""
         held = select(passages.c.id).where(passages.c.source == source, passages.c.superseded)
         efforts = select(context.c.id).where(context.c.kind == tag(Effort))
         with store.writing() as transaction:

@@ -15,7 +15,7 @@ from wildspeed_server.folder import DataFolder
 from wildspeed_server.live.deployments import DeploymentReader
 from wildspeed_server.store import Store
 from wildspeed_server.store.codec import unpack
-from wildspeed_server.store.tables import facts, passages
+from wildspeed_server.store.tables import current_form, facts, passages
 
 # Columns of passages.csv. They are named one by one, so that no place or picture can slip in.
 COLUMNS = (
@@ -53,7 +53,7 @@ class Announcer:
             return []
         order = facts.c.change, facts.c.number
         query = (
-            select(*order, func.coalesce(passages.c.current, passages.c.original))
+            select(*order, current_form)
             .join(passages, passages.c.number == facts.c.number)
             .where(facts.c.change >= self._last[0], tuple_(*order) > self._last)
             .order_by(*order)

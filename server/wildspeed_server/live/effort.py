@@ -14,7 +14,7 @@ class EffortInterval:
 
 
 def timelines(efforts: Iterable[Effort]) -> dict[str, list[EffortInterval]]:
-    """By deployment, in order, with intervals that touch or overlap joined."""
+    """Returns each deployment's effort in order, with intervals that touch or overlap joined."""
     found: dict[str, list[EffortInterval]] = defaultdict(list)
     for effort in sorted(efforts, key=_start_unix_s):
         line, duration_s = found[effort.deployment], effort.end_s - effort.start_s
@@ -31,7 +31,7 @@ def timelines(efforts: Iterable[Effort]) -> dict[str, list[EffortInterval]]:
 
 
 def _is_dated(effort: Effort) -> bool:
-    """Untrusted dates can repeat after a power cut, so their overlaps are not real."""
+    """Returns whether its date is trusted. Others can repeat after a power cut."""
     return effort.clock.trusted and effort.clock.zero_unix_s is not None
 
 

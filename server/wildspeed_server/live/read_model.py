@@ -74,7 +74,7 @@ class ReadModel:
 
 
 def _with_bait(index: Snapshot, context: SurveyContext) -> Snapshot:
-    """Bait is a deployment's, and can be stated at any time, so the stored rows do not hold it."""
+    """Returns the index with the status `baited` at baited deployments. No stored row has it."""
     baited = {name for name, each in context.deployments.items() if each.deployment.baited}
     if not baited:
         return index
@@ -84,7 +84,7 @@ def _with_bait(index: Snapshot, context: SurveyContext) -> Snapshot:
 
 
 def _with_bare_periods(index: Snapshot, context: SurveyContext) -> SurveyContext:
-    """Dates are effort only while the records that they were entered for still count."""
+    """Returns the context with entered dates as effort, for deployments that have encounters."""
     if not context.bare_periods:
         return context
     occupied = index.counts("deployment", index.where("status", lambda s: s not in NOT_ENCOUNTERS))

@@ -93,7 +93,7 @@ def _migrate(connection: Connection) -> None:
 
 
 def _check_simulated(store: Store, folder: DataFolder) -> None:
-    """An empty store takes its kind from the folder, and keeps it once it holds records."""
+    """Raises if the store holds real records and the folder is a demo's, or the reverse."""
     simulated = folder.simulation() is not None
     with store.reading() as connection:
         if connection.execute(select(state.c.simulated)).scalar_one() == simulated:

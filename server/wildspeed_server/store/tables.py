@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    func,
 )
 
 metadata = MetaData()
@@ -78,6 +79,8 @@ passages = Table(
     Column("original", LargeBinary, nullable=False),
     Column("current", LargeBinary),  # null where no edit changes the original
 )
+
+current_form = func.coalesce(passages.c.current, passages.c.original)
 
 # Every other kind of record.
 context = Table(

@@ -55,7 +55,7 @@ class Arrival:
 
 @dataclass(slots=True)
 class Entry:
-    """An arrival on its way in."""
+    """An arrival with the deployment that it is filed under, and its outcome."""
 
     arrival: Arrival
     ownership: Ownership | None
@@ -236,7 +236,7 @@ def _replacement(entry: Entry, row: Row, former: Row) -> Row | None:
 
 
 def _has_lost_track(record: Record, former: Row) -> bool:
-    """A passage that comes back through a table or an export must not cost us the evidence."""
+    """Returns whether the record lacks the stored one's track, as after an export."""
     if not isinstance(record, Passage) or record.track or record.footage:
         return False
     stored = unpack(former["original"], Passage)
@@ -244,6 +244,6 @@ def _has_lost_track(record: Record, former: Row) -> bool:
 
 
 def _merged(new: Deployment, former: Deployment) -> Deployment:
-    """What a record leaves out is unknown to its sender, not untrue."""
+    """Returns the new deployment, with its blank fields filled from the former one."""
     blanks = {name: getattr(former, name) for name, value in asdict(new).items() if value is None}
     return replace(new, **blanks, covariates=former.covariates | new.covariates)

@@ -15,7 +15,7 @@ MAX_REASON_LENGTH = 500
 
 
 def set_aside(transaction: Transaction, unit: str, message: bytes, reason: str) -> str:
-    """The reason as it was stored. It can quote the message, so is made short and printable."""
+    """Stores a rejected message, and returns its reason, made short and printable."""
     reason = "".join(filter(str.isprintable, reason[:MAX_REASON_LENGTH]))
     row = {
         "unit": unit,

@@ -215,7 +215,7 @@ def _keep_calibrations(
 def _replace_effort(
     transaction: Transaction, run: Run, unit: str | None, earlier: Set[str]
 ) -> None:
-    """Effort goes with its encounters. Days that stayed without them would lower every density."""
+    """Supersedes the effort of replaced encounters, as it would lower every density."""
     connection = transaction.connection
     own = _efforts(connection, run.records, unit)
     stated = [effort for effort, _, _ in own if not (effort.inferred or effort.downtime)]

@@ -159,19 +159,19 @@ class DeploymentEdits:
         return next((edit for edit in latest_first if not {*edit.spared} & {*chain.names}), None)
 
     def _calibration_in_force(self, own_id: str | None, name: str) -> str | None:
-        """A calibration that reached the camera after an edit is for a newer view, so it stands."""
+        """Returns the calibration that an edit applied, unless the camera has had a newer one."""
         applied = reversed(self.of_kind(Recalibration, name))
         replacing = (edit for edit in applied if own_id is None or own_id in edit.replaces)
         return next((edit.calibration_id for edit in replacing), own_id)
 
     def _is_stale(self, calibration_id: str, move: CameraMove) -> bool:
-        """A calibration is for the view in which it was first used."""
+        """Returns whether the calibration is for the view before this move."""
         first_unix_s = self._first_uses(self.lineage(move.deployment).names[0]).get(calibration_id)
         was_used = first_unix_s is not None and first_unix_s < move.at_unix_s
         return was_used or calibration_id == move.stale_calibration_id
 
     def _own_id(self, deployment: Deployment) -> str | None:
-        """A camera's records name its latest calibration, whichever side of a move that is for."""
+        """Returns the camera's latest calibration that is for this deployment's own view."""
         lineage, leaving = self.lineage(deployment.name), self.of_kind(CameraMove, deployment.name)
         if not (lineage.moves or leaving):
             return deployment.calibration_id

@@ -28,7 +28,7 @@ from wildspeed_server.store.survey.frames import save_frame_lists
 from wildspeed_server.store.survey.materialise import derive_again, find_numbers, next_number
 from wildspeed_server.store.survey.ownership import Ownership, find_ownership, save_ownership
 from wildspeed_server.store.survey.passage_detail import PassageDetail
-from wildspeed_server.store.tables import deployments, edit_targets, edits, passages
+from wildspeed_server.store.tables import current_form, deployments, edit_targets, edits, passages
 
 # Measuring this many takes a fraction of a second, after which the units' records get a turn.
 PASSAGES_PER_TURN = 200
@@ -69,7 +69,7 @@ def make_edit(
 
 
 def find_repeat(store: Store, request_hash: str) -> int | None:
-    """Returns the edit that this request made, if it is still the last word on its subject."""
+    """Returns the edit that this request made, unless a later one has the same subject."""
     same = select(edits).where(edits.c.request_hash == request_hash, ~edits.c.undone)
     with store.reading() as connection:
         if (made := connection.execute(same.order_by(edits.c.id.desc())).first()) is None:
@@ -173,7 +173,7 @@ def _checked(connection: Connection, edit: PassageEdit) -> PassageEdit:
 
 
 def _body(edit: PassageEdit) -> bytes:
-    """A list of passages is stored once, as the edit's targets."""
+    """Returns the edit as JSON, without its list of passages, which `edit_targets` holds."""
     is_listed = isinstance(edit, Review | Merge)
     return msgspec.json.encode(msgspec.structs.replace(edit, passages=[]) if is_listed else edit)
 
@@ -182,8 +182,7 @@ def _summary(connection: Connection, edit: PassageEdit, frames: str) -> str:
     summary, ids = f"{summarise(edit)} {frames}".strip(), target_ids(edit)
     if len(ids) > 1 and not isinstance(edit, Merge):
         return summary
-    current = select(func.coalesce(passages.c.current, passages.c.original))
-    query = current.where(passages.c.id.in_(ids)).order_by(passages.c.number)
+    query = select(current_form).where(passages.c.id.in_(ids)).order_by(passages.c.number)
     passage = unpack(connection.scalars(query.limit(1)).one(), Passage)
     date = f", {passage.start:%Y-%m-%d %H:%M:%S}" if passage.start else ""
     return f"{summary} ({passage.species} at {passage.deployment}{date})"

@@ -15,7 +15,14 @@ from wildspeed_server.store.survey.deployment_edits import DeploymentEdits
 from wildspeed_server.store.survey.frames import withhold
 from wildspeed_server.store.survey.passage_edits import apply_passage_edits, linked_ids
 from wildspeed_server.store.survey.passage_index import LAYOUT, index_row
-from wildspeed_server.store.tables import calibration_uses, facts, passages, recognitions, state
+from wildspeed_server.store.tables import (
+    calibration_uses,
+    current_form,
+    facts,
+    passages,
+    recognitions,
+    state,
+)
 
 PASSAGES_PER_REBUILD = 5000
 _PEOPLE = (Exclusion.PERSON, Exclusion.VEHICLE, Exclusion.SETUP)
@@ -116,7 +123,7 @@ def _with_recognised_labels(
 
 
 def _withdrawn(passage: Passage) -> Passage:
-    """Over the edits, or a review that had counted it would go on counting it."""
+    """Returns the passage marked as superseded, whatever a review has said of it."""
     # One that was drawn for the audit, and held nothing, never was a finding.
     is_unlisted = passage.exclusion == Exclusion.EMPTY_BURST
     return replace(
@@ -205,7 +212,7 @@ def listed_passages(store: Store) -> Iterator[Passage]:
 
 
 def current_passages(store: Store, numbers: Iterable[int]) -> Iterator[Passage]:
-    return _read(store, numbers, func.coalesce(passages.c.current, passages.c.original))
+    return _read(store, numbers, current_form)
 
 
 def original_passages(store: Store, numbers: Iterable[int]) -> Iterator[Passage]:
@@ -213,7 +220,7 @@ def original_passages(store: Store, numbers: Iterable[int]) -> Iterator[Passage]
 
 
 def _read(store: Store, numbers: Iterable[int], form: ColumnElement[bytes]) -> Iterator[Passage]:
-    """In the order given. No connection is held between batches, however slow the caller."""
+    """Yields passages in the order given, and holds no connection between batches."""
     for batch in batches_of(map(int, numbers)):
         with store.reading() as connection:
             query = select(passages.c.number, form).where(passages.c.number.in_(batch))

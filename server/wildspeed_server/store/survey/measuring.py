@@ -30,7 +30,7 @@ def load_calibration(connection: Connection, calibration_id: str | None) -> "Cal
 
 
 def stated_calibration_id(connection: Connection, deployment: str) -> str | None:
-    """The one that the deployment's own record names."""
+    """Returns the ID of the calibration that the deployment's own record names."""
     record = load_record(connection, Deployment, deployment_id(deployment))
     return record.calibration_id if record else None
 

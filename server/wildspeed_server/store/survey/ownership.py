@@ -25,7 +25,7 @@ class Ownership:
 def claim_deployments(
     transaction: Transaction, claims: Collection[Claim]
 ) -> dict[Claim, Ownership]:
-    """The first unit to use a name owns it. Another's records go under `name (unit)`."""
+    """Returns where to file each claim: under its name, or `name (unit)` if another owns that."""
     ids = {deployment_id(name) for name, _ in claims}
     rows = transaction.connection.execute(select(deployments).where(deployments.c.id.in_(ids)))
     known = {row.name: Ownership(row.name, row.family, row.owner) for row in rows}
@@ -63,5 +63,5 @@ def _claim(transaction: Transaction, name: str, unit: str | None) -> Ownership:
 
 
 def _is_unit(transaction: Transaction, name: str) -> bool:
-    """A unit's own name is its default deployment, even before it has sent anything."""
+    """Returns whether a unit has this name, which reserves the deployment of that name for it."""
     return bool(transaction.connection.execute(select(units).where(units.c.name == name)).first())

@@ -177,7 +177,7 @@ def _is_machines_person(passage: Passage) -> bool:
 
 
 def _merge(targets: Sequence[EditedPassage]) -> None:
-    """A later run may have found them as one passage, which leaves nothing to merge."""
+    """Joins them into the earliest. A later run may have found them as one passage already."""
     if len(targets) < 2:
         return
     first, *others = sorted(

@@ -1,7 +1,7 @@
 import { address, get, parameter, post, setParameters } from "../lib/api.js";
 import { byId, html, reveal, saveFile, update } from "../lib/dom.js";
 import { edit } from "../lib/edits.js";
-import { offer, onSubmit } from "../lib/forms.js";
+import { offer, onFile, onSubmit } from "../lib/forms.js";
 import { onSummary } from "../lib/frame.js";
 import { announce } from "../lib/messages.js";
 import { Marking } from "./marking.js";
@@ -86,9 +86,7 @@ byId("looks-right").addEventListener("click", async () => {
   announce(`Checked ${checked.deployment}`, next);
 });
 
-byId("calibration-file").addEventListener("change", async ({ target }) => {
-  const [file] = target.files;
-  target.value = "";
+onFile(byId("calibration-file"), async (file) => {
   const document = await new Response(file).json().catch(() => {
     throw new Error(
       `${file.name} is not a calibration. Give a file written by wildspeed calibrate.`,

@@ -2,8 +2,8 @@
 
 import { canEdit, get, post, upload } from "../lib/api.js";
 import { byId, reveal } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { textIn } from "../lib/forms.js";
+import { count, lastName } from "../lib/format.js";
+import { onFile, textIn } from "../lib/forms.js";
 
 // With fewer, the user has chosen single photos and means to click them.
 const LEAST_PHOTOS_UNASKED = 6;
@@ -18,11 +18,7 @@ export class Proposals {
     this.#marking = marking;
     byId("find-poles").addEventListener("click", () => this.#mayReplace() && this.#find());
     byId("card-marks").addEventListener("click", () => this.#openCard());
-    byId("marks-file").addEventListener("change", ({ target }) => {
-      const [file] = target.files;
-      target.value = "";
-      if (file && this.#mayReplace()) this.#read(file);
-    });
+    onFile(byId("marks-file"), (file) => this.#mayReplace() && this.#read(file));
     marking.photos.onAdd = (added) => {
       const isPoles = byId("marks").elements.method.value === "poles";
       if (isPoles && added >= LEAST_PHOTOS_UNASKED && !marking.hasMarks) this.#find();
@@ -90,7 +86,6 @@ export class Proposals {
 
   #propose({ marks, size_px, message }) {
     const photos = this.#marking.photos.all;
-    const lastName = (name) => name.split(/[\\/]/).at(-1);
     const scale = size_px ? photos[0].size_px[0] / size_px[0] : 1;
     const poles = d3
       .groups(marks, ({ image }) => image)

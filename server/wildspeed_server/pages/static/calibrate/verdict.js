@@ -1,6 +1,6 @@
 // A calibration's verdict: in words, and as a grid over the photo.
 
-import { facts, html, svg, tag } from "../lib/dom.js";
+import { facts, html, items, svg, tag } from "../lib/dom.js";
 import { capital, count, percent } from "../lib/format.js";
 import { line, mark } from "../lib/stage.js";
 import { gradeTone, isUnreliable } from "../lib/statuses.js";
@@ -51,12 +51,7 @@ export function describe(
         "Its speeds and distances are left out of the estimates. Its encounters still count.",
       ),
     faulty.map(({ name, fault }) => html("p.note.bad", {}, `Left out ${name}: ${fault}.`)),
-    verdict?.advice.length > 0 &&
-      html(
-        "ul.advice",
-        {},
-        verdict.advice.map((text) => html("li", {}, text)),
-      ),
+    verdict?.advice.length > 0 && html("ul.advice", {}, items(verdict.advice)),
   ];
 }
 

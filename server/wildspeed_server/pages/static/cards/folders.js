@@ -2,11 +2,9 @@
 
 import { get, parameter, setParameters } from "../lib/api.js";
 import { byId, html, icon, reveal, update } from "../lib/dom.js";
-import { byName, count, plural } from "../lib/format.js";
+import { byName, count, lastName, plural } from "../lib/format.js";
 import { keepFresh } from "../lib/live.js";
 import { complain } from "../lib/messages.js";
-
-export const lastName = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
 
 export class FolderBrowser {
   listing = { folders: [] };

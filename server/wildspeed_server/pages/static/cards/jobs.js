@@ -1,7 +1,7 @@
 // The cards and tables that have been started: their progress, and what to do about a failure.
 
 import { address, get, post } from "../lib/api.js";
-import { byId, html, reveal, tag, update } from "../lib/dom.js";
+import { byId, html, items, reveal, tag, update } from "../lib/dom.js";
 import { capital, roughly } from "../lib/format.js";
 import { keepFresh } from "../lib/live.js";
 
@@ -79,12 +79,7 @@ export function followJobs(onChange) {
       camera && html("small.muted", {}, camera, lens && `, ${lens}`),
       isRunning && html("progress", { value: total > 0 && done / total, "aria-label": stage }),
       error && html("p.note.bad", {}, error),
-      messages.length > 0 &&
-        html(
-          "ul.plain.muted",
-          {},
-          messages.map((text) => html("li", {}, text)),
-        ),
+      messages.length > 0 && html("ul.plain.muted", {}, items(messages)),
     );
   }
 

@@ -1,6 +1,6 @@
 import { post, upload } from "../lib/api.js";
-import { byId, fill, html } from "../lib/dom.js";
-import { offerZones, onSubmit, textIn } from "../lib/forms.js";
+import { byId, fill, items } from "../lib/dom.js";
+import { offerZones, onFile, onSubmit, textIn } from "../lib/forms.js";
 import "../lib/frame.js";
 import { protect } from "../lib/unsaved.js";
 import { Drafts } from "./drafts.js";
@@ -35,20 +35,14 @@ function showStarted() {
   scrollTo(0, 0);
 }
 
-byId("deployments-file").addEventListener("change", async ({ target }) => {
-  const [file] = target.files;
-  target.value = "";
-  if (!file) return;
+onFile(byId("deployments-file"), async (file) => {
   const folders = [browser.listing.path, ...drafts.folders].filter(Boolean);
   const { cards, problems } = await post("cards/match", {
     ...(await upload("uploads", file)),
     folders,
   });
   for (const card of cards) drafts.put(card);
-  fill(
-    byId("table-problems"),
-    problems.map((text) => html("li", {}, text)),
-  ).hidden = !problems.length;
+  fill(byId("table-problems"), items(problems)).hidden = !problems.length;
 });
 
 onSubmit(byId("cards-form"), async (fields) => {

@@ -1,5 +1,5 @@
 import { get } from "../lib/api.js";
-import { byId, html, reveal, update } from "../lib/dom.js";
+import { byId, cautions, html, reveal, update } from "../lib/dom.js";
 import { download } from "../lib/downloads.js";
 import { filters, onFilter } from "../lib/filters.js";
 import { onSubmit } from "../lib/forms.js";
@@ -21,15 +21,7 @@ function drop(deployment) {
 function draw() {
   const { rem, distance } = shown;
   const own = distance?.warnings.filter((text) => !rem.warnings.includes(text)) ?? [];
-  const list = (title, warnings) =>
-    warnings.length > 0 && [
-      html("h2", {}, title),
-      html(
-        "ul.cautions",
-        {},
-        warnings.map((text) => html("li", {}, text)),
-      ),
-    ];
+  const list = (title, texts) => texts.length > 0 && [html("h2", {}, title), cautions(texts)];
   showDensities(rem, distance, drop);
   update(byId("cautions"), list("Cautions", rem.warnings), list("For distance sampling", own));
   reveal({ cautions: rem.warnings.length || own.length, changed: latestChange > rem.change });

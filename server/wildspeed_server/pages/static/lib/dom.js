@@ -42,6 +42,11 @@ export const tag = (text, tone) => html(tone ? `span.tag.${tone}` : "span.tag", 
 
 export const muted = (...children) => html("span.muted", {}, children);
 
+export const items = (texts) => texts.map((text) => html("li", {}, text));
+
+export const cautions = (warnings) =>
+  warnings.length > 0 && html("ul.cautions", { "aria-label": "Cautions" }, items(warnings));
+
 /** The terms of a `<dl class="facts">`, from [name, value] pairs. Those with no value are skipped. */
 export function facts(pairs) {
   return pairs

@@ -79,6 +79,8 @@ export function duration(seconds) {
 /** Sorts "oak-2" before "oak-10". */
 export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
+export const lastName = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
+
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** A code such as `false_trigger` as "False trigger". */

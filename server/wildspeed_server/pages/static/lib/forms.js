@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 
 /** Throw the fault of the first field that is in use and not valid, and go to that field. */
-export function checkFields(form) {
+function checkFields(form) {
   const field = [...form.elements].find(
     (field) => field.willValidate && !field.validity.valid && !field.closest("[hidden]"),
   );
@@ -36,6 +36,15 @@ export function onSubmit(form, work) {
     } finally {
       busy = form.ariaBusy = false;
     }
+  });
+}
+
+/** Run `work(file)` for each file that is chosen, even the same one again. */
+export function onFile(input, work) {
+  input.addEventListener("change", () => {
+    const [file] = input.files;
+    input.value = "";
+    if (file) work(file);
   });
 }
 

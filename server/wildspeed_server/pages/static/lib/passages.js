@@ -7,7 +7,7 @@ import { isUnreliable, REVIEW_REASONS, statusName, UNLABELLED } from "./statuses
 
 export const passageUrl = ({ passage_id }) => address("/passage", { id: passage_id });
 
-export const isRecognised = ({ label_source }) => label_source === "recognised";
+const isRecognised = ({ label_source }) => label_source === "recognised";
 
 export const isWaiting = (passage) => !passage.reviewed && !isRecognised(passage);
 

@@ -1,5 +1,5 @@
 import { address, get } from "../lib/api.js";
-import { byId, html, update } from "../lib/dom.js";
+import { byId, cautions, html, update } from "../lib/dom.js";
 import { download } from "../lib/downloads.js";
 import { filters, isFiltered, onFilter, revealPassages, settings } from "../lib/filters.js";
 import { count } from "../lib/format.js";
@@ -9,7 +9,7 @@ import { passageSummary, passageUrl } from "../lib/passages.js";
 import { explanation, statusName } from "../lib/statuses.js";
 import { showEnough, showFound, showVisits } from "./answers.js";
 import { showComparison } from "./comparison.js";
-import { cautions, showSpecies } from "./species.js";
+import { showSpecies } from "./species.js";
 import { showSteps } from "./steps.js";
 
 const LATEST = 7;

@@ -5,7 +5,7 @@ import { legend, showChart } from "../charts/chart.js";
 import { convergenceChart, convergenceKeys } from "../charts/convergence.js";
 import { SPEED_KEYS, speedChart } from "../charts/speeds.js";
 import { address } from "../lib/api.js";
-import { arrange, byId, fill, html, update } from "../lib/dom.js";
+import { arrange, byId, cautions, fill, html, update } from "../lib/dom.js";
 import { filters } from "../lib/filters.js";
 import { capital, percent, plural } from "../lib/format.js";
 import { UNLABELLED } from "../lib/statuses.js";
@@ -76,14 +76,6 @@ function heading(entry) {
     html("div.precision", {}, error, precisionMeter(entry), precisionTag(entry)),
   ];
 }
-
-export const cautions = (warnings) =>
-  warnings.length > 0 &&
-  html(
-    "ul.cautions",
-    { "aria-label": "Cautions" },
-    warnings.map((text) => html("li", {}, text)),
-  );
 
 function showFigure(figure, chart, entry) {
   const [, keys, box] = figure.children;

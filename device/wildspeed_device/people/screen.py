@@ -2,30 +2,29 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, field
-from enum import Enum, auto
 from itertools import islice, product
-from statistics import fmean
 from typing import NamedTuple, Protocol
 
-import numpy as np
 from msgspec.structs import replace
 
 from wildspeed.arrays import Image
 from wildspeed.crops import Box, boxes, clearest_first
-from wildspeed.people.evidence import Evidence, evidence_in
-from wildspeed.records import DETECTED, Exclusion, Label, Passage, PixelTrack
+from wildspeed.people.evidence import evidence_in
+from wildspeed.records import DETECTED, Exclusion, Label, Passage
 from wildspeed.records.counting import exclusion_of, may_show
 from wildspeed_device.frames import Frame
+from wildspeed_device.people.appearance import (
+    BESIDE_S,
+    COMPANY_S,
+    DOUBT,
+    Appearance,
+    Shape,
+    kind_of,
+    shape_of,
+)
 from wildspeed_device.people.close_ups import CloseUps
 
-# Wildlife is rare this soon before or after a person or a vehicle.
-COMPANY_S = 60.0
-# And this soon, it takes a plain animal, such as a dog, not to be their dust or shadow.
-_BESIDE_S = 10.0
 _MOST_LOOKS = 4
-# Log odds: the band of doubt below a threshold, and the standard deviation of single looks.
-_DOUBT, _SCATTER = 0.9, 1.0
 _LEAST_PARKED = 0.4
 # What fills the view within a minute of a plain, large animal is likely to be its nose or flank.
 _AFTER_LARGE_ANIMAL = 1.0
@@ -42,20 +41,6 @@ class FrameStore(Protocol):
     def grey(self, passage: Passage, position: int) -> Image | None: ...
 
 
-class _Shape(Enum):
-    SLENDER_OR_LOOMING = auto()
-    UPRIGHT_OR_LARGE = auto()
-    LOW = auto()
-
-
-# The log odds above which a track is a person or a vehicle: beside one, a minute from one, alone.
-_THRESHOLDS = {
-    _Shape.SLENDER_OR_LOOMING: (-2.8, -2.1, -0.4),
-    _Shape.UPRIGHT_OR_LARGE: (-2.5, -1.3, 0.6),
-    _Shape.LOW: (-2.3, -0.9, 1.3),
-}
-
-
 class _Sighting(NamedTuple):
     start_s: float
     end_s: float
@@ -63,45 +48,6 @@ class _Sighting(NamedTuple):
 
     def apart_s(self, passage: Passage) -> float:
         return max(self.start_s - passage.end_s, passage.start_s - self.end_s)
-
-
-@dataclass
-class _Appearance:
-    shape: _Shape
-    # Added to the threshold for one that is alone.
-    handicap: float
-    looks: list[Evidence] = field(default_factory=list)
-    # A vehicle shows there in other frames too, so it may be only the backdrop.
-    is_parked: bool = False
-
-    def kind(self, company: _Sighting | None) -> Exclusion:
-        """A person or a vehicle. What shows neither, such as dust, is of its company's kind."""
-        not_animal, vehicle, _ = np.transpose(self.looks)
-        odds = float(np.average(vehicle, weights=np.exp(not_animal)))
-        # So near, a vehicle is plain to see, even behind a person.
-        if self.shape is _Shape.SLENDER_OR_LOOMING:
-            return _kind(odds - _DOUBT)
-        is_plain = abs(odds) > _DOUBT and self.lead() > -_DOUBT
-        return company.kind if company and not is_plain else _kind(odds)
-
-    def lead(self, apart_s: float = math.inf) -> float:
-        """The log odds by which it passes its threshold, so long from a person or a vehicle."""
-        *in_company, alone = _THRESHOLDS[self.shape]
-        if apart_s > COMPANY_S:
-            return fmean(each.unaided for each in self.looks) - alone - self.handicap
-        threshold = float(np.interp(apart_s, (_BESIDE_S, COMPANY_S), in_company))
-        return fmean(each.not_animal for each in self.looks) - threshold
-
-    def is_settled(self, apart_s: float) -> bool:
-        """Whether more looks are unlikely to change the verdict: a sequential test."""
-        if not self.looks:
-            return False
-        lead, se = self.lead(apart_s), _SCATTER / math.sqrt(len(self.looks))
-        # The likelier verdict needs the smaller margin.
-        if apart_s <= COMPANY_S:
-            return lead > se or lead + _DOUBT < -2 * se
-        allowed = 2 * se if self.shape is _Shape.SLENDER_OR_LOOMING else se
-        return lead > 2 * se or lead + _DOUBT < -allowed
 
 
 class PeopleScreen:
@@ -114,7 +60,7 @@ class PeopleScreen:
         self._frames = frames
         self._close_ups = CloseUps()
         self._sightings: deque[_Sighting] = deque(maxlen=_MOST_SIGHTINGS)
-        self._appearances: dict[str, _Appearance] = {}
+        self._appearances: dict[str, Appearance] = {}
         self._detector_seen_s = self._large_animal_s = -math.inf
 
     def add(self, frame: Frame) -> None:
@@ -133,21 +79,21 @@ class PeopleScreen:
         company = self._nearest(passage)
         apart_s = company.apart_s(passage) if company else math.inf
         follows_animal = not company and passage.start_s <= self._large_animal_s + COMPANY_S
-        seen = _Appearance(_shape(passage.track), _AFTER_LARGE_ANIMAL if follows_animal else 0)
+        seen = Appearance(shape_of(passage.track), _AFTER_LARGE_ANIMAL if follows_animal else 0)
         self._appearances[passage.id] = seen
         self._look(passage, seen, apart_s)
-        if seen.looks and seen.lead() > -_DOUBT and not company:
+        if seen.looks and seen.lead() > -DOUBT and not company:
             seen.is_parked = seen.kind(None) == Exclusion.VEHICLE and self._is_parked(passage)
         if seen.looks and seen.lead() > 0 and not seen.is_parked:
-            self._sight(_Sighting(*span, seen.kind(company)))
+            self._sight(_Sighting(*span, seen.kind(company.kind if company else None)))
             return
-        if seen.looks and seen.shape is _Shape.SLENDER_OR_LOOMING and seen.lead(COMPANY_S) < 0:
+        if seen.looks and seen.shape is Shape.SLENDER_OR_LOOMING and seen.lead(COMPANY_S) < 0:
             self._large_animal_s = passage.end_s
         # Only a nearer sighting could change the verdict.
-        if apart_s <= _BESIDE_S or (seen.looks and seen.lead(_BESIDE_S) < 0):
+        if apart_s <= BESIDE_S or (seen.looks and seen.lead(BESIDE_S) < 0):
             return
         if found := self._close_ups.person_near(*span, min(apart_s, COMPANY_S)):
-            self._sight(_Sighting(found.time_s, found.time_s, _kind(found.evidence.vehicle)))
+            self._sight(_Sighting(found.time_s, found.time_s, kind_of(found.evidence.vehicle)))
 
     def marked(self, passage: Passage) -> Passage:
         """An examined passage: excluded if it is a person or a vehicle, or flagged if in doubt."""
@@ -177,12 +123,12 @@ class PeopleScreen:
         if sighting not in self._sightings:
             self._sightings.append(sighting)
 
-    def _look(self, passage: Passage, seen: _Appearance, apart_s: float) -> None:
+    def _look(self, passage: Passage, seen: Appearance, apart_s: float) -> None:
         """Adds looks until they settle it. A low shape alone at night is an animal, unseen."""
         assert passage.track is not None
         places = boxes(passage.track)
         order = clearest_first(passage.track, self._frames.at_hand(passage))
-        may_skip = seen.shape is _Shape.LOW and apart_s > COMPANY_S
+        may_skip = seen.shape is Shape.LOW and apart_s > COMPANY_S
         for again, index in islice(product((False, True), order), len(seen.looks), _MOST_LOOKS):
             if seen.is_settled(apart_s) or (may_skip and passage.track.infrared):
                 return
@@ -205,40 +151,18 @@ class PeopleScreen:
         return evidence.unaided > _LEAST_PARKED and evidence.vehicle > 0
 
 
-def is_low(track: PixelTrack) -> bool:
-    """Whether a track with boxes is too low and small for a person or a vehicle near the camera."""
-    return _shape(track) is _Shape.LOW
-
-
 def _judged(
-    passage: Passage, seen: _Appearance, apart_s: float, company: _Sighting | None
+    passage: Passage, seen: Appearance, apart_s: float, company: _Sighting | None
 ) -> Passage:
     """`company` is the nearest person or vehicle, `apart_s` away."""
-    if (lead := seen.lead(apart_s)) <= -_DOUBT:
+    if (lead := seen.lead(apart_s)) <= -DOUBT:
         return passage
-    kind = seen.kind(company)
-    confidence = round(1 / (1 + math.exp(-lead - _DOUBT)), 3)
+    kind = seen.kind(company.kind if company else None)
+    confidence = round(1 / (1 + math.exp(-lead - DOUBT)), 3)
     label = Label(species=kind.value, source=DETECTED, confidence=confidence)
     if lead <= 0 or (seen.is_parked and not company):
         return replace(passage, suggestion=label)
     return replace(passage, label=label, suggestion=label, exclusion=kind)
-
-
-def _kind(vehicle_log_odds: float) -> Exclusion:
-    return Exclusion.VEHICLE if vehicle_log_odds > 0 else Exclusion.PERSON
-
-
-def _shape(track: PixelTrack) -> _Shape:
-    _, tops, widths, heights = np.transpose(list(boxes(track).values()))
-    width_px, height_px = track.size_px
-    aspect = np.median(heights * height_px / np.maximum(widths * width_px, 1))
-    # Cameras print a strip across the top.
-    is_looming = np.any((tops < 0.1) & (heights > 0.5))
-    if aspect >= 2.2 or is_looming:
-        return _Shape.SLENDER_OR_LOOMING
-    if aspect >= 1.2 or np.max(widths * heights) >= 0.2:
-        return _Shape.UPRIGHT_OR_LARGE
-    return _Shape.LOW
 
 
 def _overlap(one: Box, other: Box) -> bool:

@@ -284,6 +284,7 @@ def test_a_row_of_units_is_read_in_every_kind_of_table(tmp_path):
     assert marks.numbers("height").tolist() == [0.2]
     fixes = read_columns(saved("id,time,x,y", ",UTC,m,m", "a,2024-05-01 12:00,1,2"), FIX_HEADERS)
     assert (fixes.text("id"), fixes.is_utc("time")) == (["a"], True)
+    assert len(read_columns(saved("id,x,y,altitude", ",-,-,m", "a,1,2,3"), FIX_HEADERS)) == 1
     with pytest.raises(TableError, match="line 2 gives 'km' as the unit of x"):
         read_columns(saved("id,time,x,y", ",,km,km", "a,2024-05-01 12:00,1,2"), FIX_HEADERS)
 

@@ -33,7 +33,7 @@ _UTC_HEADER = re.compile(r"(^|_)(utc|gmt)(_|$)")
 # What R and pandas call a column of row numbers.
 _ROW_NUMBERS = re.compile(r"column_\d+|x|\d+|unnamed_\d+")
 # What a row of units has under dates and times.
-_TIME_LAYOUT = re.compile(r"(yy|yyyy|mm|mmm|dd|hh|ss|utc|gmt|local|_)+")
+_TIME_LAYOUT = re.compile(r"(yy|mmm?|dd|hh|ss|utc|gmt|local){0,8}")
 
 
 class NamedColumns:
@@ -202,7 +202,7 @@ def _with_units_in_headers(columns: Columns) -> Columns:
     table = columns.table
     first = zip(table.columns, ("".join(cells[:1]) for cells in table.cells), strict=True)
     filled = {column: cell.replace("°", " deg ") for column, cell in first if cell.strip()}
-    layouts = {c for c, cell in filled.items() if _TIME_LAYOUT.fullmatch(normal_name(cell))}
+    plain = {column for column, cell in filled.items() if _is_unit(name_key(cell))}
     # A cell such as `36 cm/s` is data.
     stated = {
         name: cell
@@ -210,7 +210,7 @@ def _with_units_in_headers(columns: Columns) -> Columns:
         if name in UNITS and name_key(cell := filled.get(column, ""))[:1].isalpha()
         if is_word(cell)
     }
-    has_only_words = 0 < len(filled) == len(layouts | {columns.found[name] for name in stated})
+    has_only_words = 0 < len(filled) == len(plain | {columns.found[name] for name in stated})
     if not (has_only_words or any(name_key(cell) in UNITS[name] for name, cell in stated.items())):
         return columns
     for name, cell in stated.items():
@@ -225,6 +225,11 @@ def _with_units_in_headers(columns: Columns) -> Columns:
     headers = {column: f"{table.header(column)} {cell.strip()}" for column, cell in filled.items()}
     body = table.take(range(1, len(table)))
     return replace(columns, table=replace(body, headers={**table.headers, **headers}))
+
+
+def _is_unit(key: str) -> bool:
+    """Whether a cell's `name_key` is some column's unit, a layout of dates, or a mere dash."""
+    return bool(_TIME_LAYOUT.fullmatch(key)) or any(key in units for units in UNITS.values())
 
 
 def match_columns(

@@ -5,6 +5,7 @@ punctuation. A format lists only what differs from the usual headers of `vocabul
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -226,7 +227,7 @@ _NO_SPECIES = {
 
 @lru_cache(maxsize=4096)
 def _words(label: str) -> str:
-    return re.sub(r"[\W_]+", " ", label.casefold()).strip()
+    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", label).casefold()).strip()
 
 
 def reason_named(label: str) -> str | None:

@@ -66,8 +66,7 @@ class Period:
             end_s += DAY_S
         if start_s is not None and end_s is not None and end_s < start_s:
             raise WildspeedError(f"{card.root} ends ({end}) before it starts ({start}). Swap them.")
-        _check_ending(visits, end_s, card.notices)
-        return cls(start_s, end_s)
+        return cls(start_s, end_s and _watched_until_s(visits, end_s, card.notices))
 
     def excluded(self) -> list[Span]:
         """The spans outside the period. The hour beside it counts as set-up."""
@@ -123,15 +122,22 @@ def _is_setup_visit(visit: list[MediaFile], day: date | None, midnight_s: float)
     return on_that_day and not isinstance(day, datetime) and not shows_wildlife
 
 
-def _check_ending(visits: list[list[MediaFile]], end_s: float | None, notices: list[str]) -> None:
-    """Warns of a long silence at the end: a flat battery is not an absence of animals."""
-    silence_s = 0.0 if end_s is None else end_s - visits[-1][-1].true_end_s
+def _watched_until_s(visits: list[list[MediaFile]], end_s: float, notices: list[str]) -> float:
+    """The stated end, unless the camera had stopped: a flat battery is not an absence of animals.
+
+    Only a timer's pictures can prove that, so any other long silence at the end gets a notice.
+    """
+    last_s = visits[-1][-1].true_end_s
     pauses_s = [b[0].true_start_s - a[-1].true_end_s for a, b in pairwise(visits)]
-    if silence_s > 2 * max([DAY_S, *pauses_s]):
-        notices.append(
-            f"The last picture is {silence_s / DAY_S:.0f} days before the stated end. "
-            "If the camera had stopped, give that day as the end."
-        )
+    if end_s - last_s <= 2 * max([DAY_S, *pauses_s]):
+        return end_s
+    silence = f"The last picture is {(end_s - last_s) / DAY_S:.0f} days before the stated end."
+    timer_s = [item.true_start_s for visit in visits for item in visit if item.time_lapse]
+    if len(timer_s) > 2 and last_s - timer_s[-1] <= max(b - a for a, b in pairwise(timer_s)):
+        notices.append(f"{silence} Its time-lapse had stopped too, so effort ends there.")
+        return last_s + 1
+    notices.append(f"{silence} If the camera had stopped, give that day as the end.")
+    return end_s
 
 
 def _unix_s(day: date, zone: tzinfo) -> float:

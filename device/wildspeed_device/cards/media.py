@@ -99,7 +99,7 @@ class FoundFile(Struct, frozen=True):
     # Relative to the card. Bytes, because old cards hold names that are not valid text.
     name: bytes
     size_bytes: int = 0
-    modified_ns: int = 0
+    modified_ns: int = 0  # so that an edited file is tracked again
 
     @property
     def file(self) -> str:

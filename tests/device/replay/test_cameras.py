@@ -1,8 +1,10 @@
 import shutil
 from datetime import timedelta
 
+import cv2
 import pytest
 
+from tests.device.cards import making
 from tests.device.cards.making import NOON, SPEED_M_S, Tag, write_visits
 from tests.device.replay.running import column, replay, speeds
 from wildspeed_device.virtual.card import write_card
@@ -81,3 +83,22 @@ def test_a_folder_of_pictures_taken_while_setting_up_is_no_second_camera(cal, tm
         path.unlink()
     replay(tmp_path / "oak", tmp_path / "out", "--calibration", cal)
     assert speeds(tmp_path / "out")[-1] == pytest.approx(SPEED_M_S, rel=0.1)
+
+
+@pytest.mark.parametrize(("zoom", "has_speed"), [(1, True), (1.12, False)])
+def test_a_video_that_is_cropped_from_the_stills_gives_no_speed(
+    cal, tmp_path, monkeypatch, caplog, zoom, has_speed
+):
+    def cropped(*arguments, whole=making.picture):
+        rgb = whole(*arguments)
+        middle = rgb.shape[1] / 2, rgb.shape[0] / 2
+        return cv2.warpAffine(rgb, cv2.getRotationMatrix2D(middle, 0, zoom), rgb.shape[1::-1])
+
+    write_visits(tmp_path / "card", 1, fractions=True)
+    monkeypatch.setattr(making, "picture", cropped)
+    making.write_video(
+        tmp_path / "card" / "MOV.mp4", [n / 10 for n in range(25)], created=NEXT_WEEK
+    )
+    replay(tmp_path / "card", tmp_path / "out", "--calibration", cal)
+    assert speeds(tmp_path / "out") == pytest.approx([SPEED_M_S] * (1 + has_speed), rel=0.06)
+    assert ("MOV.mp4 show the view at 112%" in caplog.text) != has_speed

@@ -2,9 +2,11 @@
 
 import errno
 import shutil
+from datetime import timedelta
 
 import pytest
 
+from tests.device.cards.making import NOON, Tag, write_still
 from tests.device.replay.running import column, replay
 from wildspeed.records import Effort, Run
 from wildspeed.records.folder import RecordFolder
@@ -66,3 +68,13 @@ def test_scattered_losses_leave_the_trap_rate_as_it_was(long_card, tmp_path):
     replay(copy, tmp_path / "out", *DATES)
     passages = len(column(tmp_path / "out", "status"))
     assert (passages, effort_s(tmp_path / "out") / passages) == (40, pytest.approx(600, rel=0.01))
+
+
+@pytest.mark.parametrize(("comment", "days"), [("CM=Time", 3), ("CM=Motion", 30)])
+def test_effort_ends_where_a_time_lapse_stops(tmp_path, comment, days):
+    for day in range(4):
+        taken = NOON + timedelta(days=day)
+        write_still(tmp_path / "card" / f"I{day}.JPG", taken, tags={Tag.UserComment: comment})
+    dates = "--start", "2024-05-01T11:50", "--end", "2024-05-31T12:00"
+    replay(tmp_path / "card", tmp_path / "out", *dates)
+    assert effort_s(tmp_path / "out") == pytest.approx(days * 86_400 + 600, abs=2)

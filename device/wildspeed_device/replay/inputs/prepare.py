@@ -27,6 +27,7 @@ from wildspeed_device.cards.media import MediaFile
 from wildspeed_device.replay.chunks.downtime import unopened_time
 from wildspeed_device.replay.chunks.encounters import encounter_records
 from wildspeed_device.replay.chunks.splitting import Chunk, split_card
+from wildspeed_device.replay.inputs.cropped_views import cropped_views
 from wildspeed_device.replay.inputs.deployment_spec import AUTO, DeploymentSpec
 from wildspeed_device.replay.inputs.mixed_cameras import other_cameras
 from wildspeed_device.replay.inputs.unit_records import saved_folder, saved_records
@@ -183,6 +184,14 @@ def _calibrations(
         pairs = zip(card.streams, fitted, strict=True)
         own = [f for stream, each in pairs if each and each.id == calibration.id for f in stream]
         _check_one_camera(card.root, own, calibration, spec)
+        for files, zoom in cropped_views(card.root, own, calibration):
+            keys = {each.key for each in files}
+            pairs = zip(card.streams, fitted, strict=True)
+            fitted = [None if stream[0].key in keys else each for stream, each in pairs]
+            card.notices.append(
+                f"Files such as {files[0].media.file} show the view at {zoom:.0%} of its "
+                "calibrated scale, so they give no speeds. Calibrate from footage of their kind."
+            )
     card.notices.extend(f"{text} Files of that shape give no speeds." for text in refusals.values())
     return fitted
 

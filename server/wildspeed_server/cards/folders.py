@@ -44,15 +44,13 @@ def measured_folder(card: Path) -> Path | None:
 
 def _camera_of(picture: Path) -> str | None:
     """Return a photo's make, model and size, or None if it names no model, as videos do not."""
-    from PIL import ExifTags, Image
+    from PIL import Image
+
+    from wildspeed.exif.tags import read_tags
 
     with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(picture) as image:
-        exif = image.getexif()
-        make, model = (
-            "".join(filter(str.isprintable, str(exif.get(tag, "")))).strip()
-            for tag in (ExifTags.Base.Make, ExifTags.Base.Model)
-        )
-        return f"{make} {model} at {image.width} × {image.height}".strip() if model else None
+        if model := read_tags(image).model:
+            return f"{model} at {image.width} × {image.height}"
     return None
 
 

@@ -1,5 +1,6 @@
 """Travel speed, activity, day range and density, from arrays, DataFrames or files."""
 
+from wildspeed.effort import effort_days
 from wildspeed.estimates.analysis.reference import ReferenceComparison, compare_with_reference
 from wildspeed.estimates.analysis.results import SurveyEstimate
 from wildspeed.estimates.analysis.run import estimate
@@ -34,7 +35,6 @@ from wildspeed.estimates.regression.scaling import (
 )
 from wildspeed.estimates.regression.speed_model import SpeedModel, speed_model
 from wildspeed.estimates.reporting.report import Report, ReportSection
-from wildspeed.estimates.survey.effort import effort_days
 from wildspeed.estimates.survey.labels import species_key
 from wildspeed.estimates.survey.settings import Settings
 from wildspeed.estimates.survey.tables import Survey

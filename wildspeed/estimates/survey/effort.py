@@ -1,6 +1,5 @@
 """Sampling effort: each deployment's camera-days, and their spread over the day."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -9,9 +8,9 @@ import pandas as pd
 
 from wildspeed.arrays import Bools, Floats, Ints
 from wildspeed.durations import DAY_S
+from wildspeed.effort import watched_time
 from wildspeed.estimates.models.activity import MINUTES_PER_DAY
 from wildspeed.estimates.survey.tables import Survey
-from wildspeed.records import Effort
 
 # Field notes often give the dates of a deployment but not its hours.
 _TOLERANCE_S = DAY_S
@@ -47,20 +46,9 @@ class SurveyEffort:
         effort = effort[(effort["duration_s"] > 0) & effort["deployment"].notna()]
         names = labels.categories.union(pd.Index(effort["deployment"].unique(), dtype=str))
         number, size = names.get_indexer(effort["deployment"].astype(str)), len(names) + 1
-        start_s, duration_s, downtime = effort.iloc[:, 1:].to_numpy(float, na_value=np.nan).T
-        is_down, dated = downtime > 0, ~np.isnan(start_s)
-        ends_s = np.clip([start_s[dated], (start_s + duration_s)[dated]], *period_s)
-        intervals = _recording(number[dated], ends_s, is_down[dated])
-        lost = is_down[dated]
-        down = _recording(number[dated][lost], ends_s[:, lost], ~lost[lost])
-        seconds = np.bincount(
-            intervals["deployment"], intervals["end_s"] - intervals["start_s"], size
-        )
-        if period_s == (-inf, inf):
-            # Where either has no dates, downtime comes off the total.
-            loose = ~dated | (is_down & (seconds == 0)[number])
-            signed_s = np.where(is_down, -duration_s, duration_s)
-            seconds = np.maximum(seconds + np.bincount(number[loose], signed_s[loose], size), 0)
+        rows = effort.iloc[:, 1:].to_numpy(float, na_value=np.nan)
+        seconds, *spans = watched_time(number, rows, size, period_s)
+        intervals, down = (pd.DataFrame(each._asdict()) for each in spans)
         deployment = np.append(names.get_indexer(labels.categories), len(names))[labels.codes]
         stated = survey.deployments.reindex(index=names, columns=["site"])["site"].astype(object)
         sites, site_names = pd.factorize(stated.fillna(names.to_series()))
@@ -118,24 +106,6 @@ class SurveyEffort:
         )
         started, ended = (np.bincount(each, minlength=MINUTES_PER_DAY) for each in minutes.T)
         return np.asarray(np.diff(days).sum() + np.cumsum(started - ended), dtype=float)
-
-
-def _recording(deployment: Ints, ends_s: Floats, is_down: Bools) -> pd.DataFrame:
-    """The union of each deployment's intervals, less its downtime. `ends_s` has two rows."""
-    deployment, is_down, times_s = np.tile(deployment, 2), np.tile(is_down, 2), ends_s.ravel()
-    order = np.lexsort((times_s, deployment))
-    steps = np.repeat([1, -1], ends_s.shape[1])[order]
-    on, down = np.cumsum(steps * ~is_down[order]), np.cumsum(steps * is_down[order])
-    times_s = times_s[order]
-    kept = np.flatnonzero((on[:-1] > 0) & (down[:-1] == 0) & (np.diff(times_s) > 0))
-    columns = {"start_s": times_s[kept], "end_s": times_s[kept + 1]}
-    return pd.DataFrame({"deployment": deployment[order][kept], **columns})
-
-
-def effort_days(efforts: Iterable[Effort]) -> dict[str, float]:
-    """Each deployment's camera-days, as density counts them: stated effort, less any downtime."""
-    effort = SurveyEffort.of(Survey.from_columns([], efforts))
-    return dict(zip(effort.names, effort.days[:-1].tolist(), strict=True))
 
 
 def effort_weights(hours: Floats, cameras_on: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wildspeed.arrays import Bools, Floats
+from wildspeed.effort import is_counted, local_start_s
 from wildspeed.errors import EstimateError, TableError
 from wildspeed.estimates.survey.labels import (
     common_spellings,
@@ -40,10 +41,9 @@ def _deployment_row(deployment: Deployment) -> dict[str, Any]:
 
 
 def _effort_row(effort: Effort) -> dict[str, Any]:
-    unix_s = effort.clock.unix_s(effort.start_s) if effort.clock.trusted else None
     return {
         "deployment": effort.deployment,
-        "local_s": np.nan if unix_s is None else unix_s + effort.clock.utc_offset_s,
+        "local_s": local_start_s(effort),
         "duration_s": effort.end_s - effort.start_s,
         "downtime": float(effort.downtime),
         "utc_offset_s": effort.clock.utc_offset_s if effort.clock.has_zone else np.nan,
@@ -78,9 +78,7 @@ class Survey:
         deployments = [_deployment_row(each) for each in records if isinstance(each, Deployment)]
         # A span from first picture to last is not the time that a camera watched.
         effort = [
-            _effort_row(each)
-            for each in records
-            if isinstance(each, Effort) and (each.downtime or not each.inferred)
+            _effort_row(each) for each in records if isinstance(each, Effort) and is_counted(each)
         ]
         return cls(frame)._with(pd.DataFrame(deployments), pd.DataFrame(effort))
 

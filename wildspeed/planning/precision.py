@@ -14,7 +14,7 @@ SPEED_LOG_SD, SITE_LOG_SD = 0.85, 0.35
 SITE_RATE_CV = 1.0
 MEASURED_SHARE = 0.3
 # The CV that one site would give the activity level, and that one position would give the zone.
-SITE_ACTIVITY_CV, UNIT_ZONE_CV = 0.25, 0.7
+SITE_ACTIVITY_CV, UNIT_ZONE_CV = 0.25, 1.3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

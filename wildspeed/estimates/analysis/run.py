@@ -210,6 +210,9 @@ class Group:
             warnings.append(f"No density estimate. {NO_EFFORT}")
         if distance and rate:
             density = attempt(lambda: self._density(rate, distance, warnings), "density", warnings)
+        # These are large, and would stay until the last species is done.
+        for name in ("_site_samples", "_zone_rows"):
+            vars(self).pop(name, None)
         return SpeciesEstimate(
             species=self.species,
             group=self.group,

@@ -18,16 +18,17 @@ from wildspeed.estimates.models.interval import Estimate, t_multiplier
 # The stretch holds this share of the first distances. It starts beyond the nearest, whose ground
 # may be beneath the view, and ends well within the sensor's reach.
 _NEAREST_SHARE, _STRETCH_SHARE = 0.1, 0.3
+# Its ends fade over these shares to each side, so that no one passage's place matters much.
+_NEAR_FADE, _FAR_FADE = 0.05, 0.1
 
 
 @dataclass(frozen=True)
 class AxisCrossings:
-    near_m: float
-    far_m: float
-    # The share of the first distances that lie between those two.
+    length_m: float
+    # The share of the first distances that lie along the stretch.
     share: float
-    # For each passage with a first distance.
-    crosses: Bools
+    # For each passage with a first distance: 1 if it crosses, and less at the stretch's ends.
+    crosses: Floats
     has_heading: Bools
     site: Ints
 
@@ -50,28 +51,27 @@ class AxisCrossings:
         on_axis_m = np.where(has_heading, on_axis_m, first_m)
         # A small sample needs a longer stretch, as a kernel density needs a wider kernel.
         share = max(_STRETCH_SHARE, max(len(first_m), 2) ** -0.2)
-        ends = [_NEAREST_SHARE, _NEAREST_SHARE + share]
-        near_m, far_m = np.quantile(first_m, ends) if len(first_m) else (0, 0)
-        crosses = (on_axis_m > near_m) & (on_axis_m <= far_m)
-        return cls(near_m, far_m, share, crosses, has_heading, site[known])
+        ends = np.repeat([_NEAREST_SHARE, _NEAREST_SHARE + share], 2)
+        corners = (ends + np.array([-_NEAR_FADE, _NEAR_FADE, -_FAR_FADE, _FAR_FADE])).clip(max=1)
+        corners_m = np.quantile(first_m, corners) if len(first_m) else np.zeros(4)
+        length_m = float(corners_m[2:].mean() - corners_m[:2].mean())
+        crosses = np.interp(on_axis_m, corners_m, [0, 1, 1, 0])
+        return cls(length_m, share, crosses, has_heading, site[known])
 
     @property
     def are_enough(self) -> bool:
         """False for a small sample, few headings, or animals that keep to paths beside the axis."""
         expected = self.share * len(self.crosses)
-        return int((self.crosses & self.has_heading).sum()) >= max(MIN_POSITIONS, expected / 3)
+        return float(self.crosses[self.has_heading].sum()) >= max(MIN_POSITIONS, expected / 3)
 
     def radius(self, angle_deg: float, min_positions: int = MIN_POSITIONS) -> Detection:
         """The radius in metres of the sector of this angle that has the zone's mean width."""
         require_positions(n := len(self.crosses), min_positions, "first_distance_m")
         # Less one, as for any count between two of a sample's own quantiles.
-        if (crossed := int(self.crosses.sum()) - 1) < 1:
-            raise EstimateError(
-                f"Too few tracks cross the middle of the view from {self.near_m:.3g} to "
-                f"{self.far_m:.3g} m to show a detection zone."
-            )
-        value = 2 * (self.far_m - self.near_m) * n / crossed / (2 + radians(angle_deg))
-        cv = sqrt(1 / crossed - 1 / n)
+        if (crossed := float(self.crosses.sum()) - 1) < 1 or not self.length_m:
+            raise EstimateError("Too few tracks cross the middle of the view to show a zone.")
+        value = 2 * self.length_m * n / crossed / (2 + radians(angle_deg))
+        cv = sqrt(self.crosses @ self.crosses / crossed**2 - 1 / n)
         excess_cv, degrees_of_freedom = self._between_sites(cv)
         margin = hypot(t_multiplier(crossed) * cv, t_multiplier(degrees_of_freedom) * excess_cv)
         return Detection(

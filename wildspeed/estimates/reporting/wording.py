@@ -145,7 +145,7 @@ def _density_sentences(result: SurveyEstimate) -> Iterator[str]:
             "the tracks. By Cauchy's formula it is 2 L / (π s), where s is the share of passages "
             "whose lines crossed a stretch of the camera's axis of length L. That stretch began at "
             "the 10th percentile of the n first distances, and held a share n^(−1/5) of them, or "
-            "30% if that was more."
+            "30% if that was more. Its ends were tapered."
         )
     if len(result.strata()):
         yield "Trap rate is the mean of the strata's, weighted by their areas."

@@ -2,13 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache
 from itertools import groupby, islice, repeat, takewhile
 from pathlib import Path
 
 from wildspeed.arrays import Image
 from wildspeed_device.cards.files.prefetch import map_ahead
 from wildspeed_device.cards.files.stills import read_grey
-from wildspeed_device.cards.media import BadFileError, FileProblem, MediaFile
+from wildspeed_device.cards.media import (
+    BadFileError,
+    FileProblem,
+    FileStatus,
+    FoundFile,
+    MediaFile,
+    MediaHeader,
+)
 from wildspeed_device.frames import Frame
 
 _STILLS_AHEAD = 24
@@ -34,6 +43,26 @@ def decode(
                 yield from filter(None, decoded)
             else:
                 yield from filter(None, (_still(root, item, problems) for item in group))
+
+
+def first_frames(root: Path, items: Iterable[MediaFile]) -> Iterator[Frame]:
+    """Yields the first frame of each file that can be decoded."""
+    for item in items:
+        with suppress(BadFileError, OSError):
+            index, offset_s, grey = _first_grey(root, item.media, item.header)
+            yield _frame(item, grey, index, offset_s * item.time_scale)
+
+
+# Successive chunks start from mostly the same few files, and a video is slow to open.
+@lru_cache(maxsize=8)
+def _first_grey(root: Path, media: FoundFile, header: MediaHeader) -> tuple[int, float, Image]:
+    if header.video is None:
+        return 0, 0.0, read_grey(media.path(root), header)
+    from wildspeed_device.cards.files import videos
+
+    for first in videos.read_greys(media.path(root), header, 0):
+        return first
+    raise BadFileError(FileStatus.TRUNCATED, "it has no frames")
 
 
 def _read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:

@@ -11,7 +11,7 @@ import cv2
 import msgspec
 
 from wildspeed.records import Passage
-from wildspeed_device.cards.files.decoding import decode
+from wildspeed_device.cards.files.decoding import decode, first_frames
 from wildspeed_device.cards.media import FileProblem, FileStatus, MediaFile, split_visits
 from wildspeed_device.people import PeopleScreen
 from wildspeed_device.replay.chunks.downtime import undecoded_time, was_read
@@ -22,7 +22,6 @@ from wildspeed_device.replay.chunks.encounters import (
 )
 from wildspeed_device.replay.chunks.frame_cache import FrameCache
 from wildspeed_device.replay.chunks.splitting import Chunk, ChunkPart
-from wildspeed_device.replay.chunks.warm_up import first_frames
 from wildspeed_device.tracking import Pipeline
 
 

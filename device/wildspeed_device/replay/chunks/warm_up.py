@@ -1,16 +1,14 @@
 """The state that a chunk starts from: earlier backgrounds, and any shift of the camera."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from wildspeed_calibration.camera_shift.monitor import Alignment, CameraShiftMonitor
 from wildspeed_calibration.geometry.model import Calibration
-from wildspeed_device.cards.files.decoding import decode
+from wildspeed_device.cards.files.decoding import first_frames
 from wildspeed_device.cards.media import MediaFile, split_visits
-from wildspeed_device.frames import Frame
 
 _BACKGROUND_VISITS = 3  # by day, and as many by night
 # Often enough for the shift monitor to keep up with growing grass.
@@ -54,13 +52,6 @@ class ViewHistory:
         self._backgrounds = _latest_by_light(self._backgrounds + ends)
         self._pending = media_files
         return WarmUp(self._backgrounds, deepcopy(self._shift_monitor), self._alignment)
-
-
-def first_frames(root: Path, media_files: Iterable[MediaFile]) -> Iterator[Frame]:
-    """Yields the first frame of each file that can be decoded."""
-    return (
-        frame for media_file in media_files for frame in islice(decode(root, [media_file], {}), 1)
-    )
 
 
 def _shift_check_files(ends: list[MediaFile], *, is_start: bool) -> Iterator[MediaFile]:

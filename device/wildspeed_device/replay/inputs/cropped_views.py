@@ -8,8 +8,8 @@ import numpy as np
 
 from wildspeed.arrays import Image
 from wildspeed_calibration.geometry.model import Calibration
+from wildspeed_device.cards.files.decoding import first_frames
 from wildspeed_device.cards.media import MediaFile
-from wildspeed_device.replay.chunks.warm_up import first_frames
 
 _WIDTH_PX = 480
 _MOST_PAIRS = 4

@@ -13,8 +13,8 @@ from wildspeed_calibration.camera_shift.normalise import NormalisedImage
 from wildspeed_calibration.camera_shift.registration import Registrar
 from wildspeed_calibration.geometry.model import Calibration
 from wildspeed_device.cards.file_names import camera_folder
+from wildspeed_device.cards.files.decoding import first_frames
 from wildspeed_device.cards.media import MediaFile, MediaHeader, split_visits
-from wildspeed_device.replay.chunks.warm_up import first_frames
 
 # Between files of one count, allowing for a few that were deleted.
 _LONGEST_LEAP = 10

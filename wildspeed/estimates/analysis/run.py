@@ -324,16 +324,16 @@ class Group:
                 f"Most first distances are over {FARTHEST_M} m, so they may be in another unit. "
                 "Name it in the header, as in first_distance_cm."
             )
-        rows = self._zone_rows
-        crossings = AxisCrossings.of(
-            distances_m,
-            self.numbers["first_angle_deg"][rows],
-            self.analysis.headings_deg[rows],
-            self.analysis.site[rows].astype(np.intp),
-        )
+        rows, is_asked = self._zone_rows, settings.key == ENTRY
+        headings_deg = self.analysis.headings_deg[rows]
         is_free = (settings.key, settings.cosines, settings.truncation) == (None, None, TRUNCATION)
-        if settings.key == ENTRY or (is_free and crossings.are_enough):
-            return crossings.radius(self.part("angle").value, settings.min_positions)
+        if is_asked or (is_free and np.isfinite(headings_deg).any()):
+            angles_deg, site = self.numbers["first_angle_deg"][rows], self.analysis.site[rows]
+            crossings = AxisCrossings.of(
+                distances_m, angles_deg, headings_deg, site.astype(np.intp)
+            )
+            if is_asked or crossings.are_enough:
+                return crossings.radius(self.part("angle").value, settings.min_positions)
         return detection_radius(
             distances_m,
             settings.key,

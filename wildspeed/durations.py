@@ -22,7 +22,7 @@ def split_at_pauses(
     last_s = -math.inf
     for item in items:
         start_s, end_s = span_s(item)
-        if start_s - last_s >= pause_s:
+        if not visits or start_s - last_s >= pause_s:
             visits.append([])
         visits[-1].append(item)
         last_s = max(last_s, end_s)

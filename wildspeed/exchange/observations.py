@@ -8,6 +8,7 @@ from itertools import starmap
 import numpy as np
 
 from wildspeed.arrays import Floats
+from wildspeed.durations import split_at_pauses
 from wildspeed.errors import TableError
 from wildspeed.exchange.package import AngleUnit, Package
 from wildspeed.tables import Table
@@ -70,8 +71,10 @@ def optional_text(table: Table, name: str) -> list[str]:
     return ["" if cell in {"NA", "NaN", "nan"} else cell for cell in cells]
 
 
-def optional_numbers(table: Table, name: str) -> Floats:
-    return table.numbers(name) if name in table else np.full(len(table), np.nan)
+def optional_numbers(table: Table, name: str, unreadable: list[int] | None = None) -> Floats:
+    return (
+        table.numbers(name, unreadable=unreadable) if name in table else np.full(len(table), np.nan)
+    )
 
 
 def is_true(cell: str) -> bool:
@@ -128,10 +131,8 @@ def _observations(table: Table, angle_unit: AngleUnit | None) -> list[Observatio
 
 def _speeds_m_s(table: Table) -> Floats:
     """The stated speeds, with NaN for R's Inf: all of an animal's pictures in one second."""
-    if "individualSpeed" not in table:
-        return np.full(len(table), np.nan)
     unreadable: list[int] = []
-    speeds_m_s = table.numbers("individualSpeed", unreadable=unreadable)
+    speeds_m_s = optional_numbers(table, "individualSpeed", unreadable)
     if unreadable:
         log.warning(
             "%s: individualSpeed is not a finite number. Such cells (%d) are taken as blank.",
@@ -186,10 +187,8 @@ def _join(summaries: list[Observation], pictures: list[Observation]) -> list[Eve
     summarised |= {(row.deployment, "") for row in summaries}
     for (deployment, event, *_), rows in by_animal.items():
         if (deployment, event) not in summarised:
-            events += [
-                Event(replace(run[0], count=_most_in_one_picture(run)), run)
-                for run in ([rows] if event else _runs(rows))
-            ]
+            runs = [rows] if event else split_at_pauses(rows, _moment_s, EVENT_GAP_S + 0.001)
+            events += [Event(replace(run[0], count=_most_in_one_picture(run)), run) for run in runs]
     return events
 
 
@@ -200,14 +199,9 @@ def _most_in_one_picture(rows: list[Observation]) -> float:
     return max(totals.values())
 
 
+def _moment_s(row: Observation) -> tuple[float, float]:
+    return row.start_unix_s, row.start_unix_s
+
+
 def _animal(row: Observation) -> tuple[str, ...]:
     return row.deployment, row.event, row.kind, row.species, row.individual
-
-
-def _runs(rows: list[Observation]) -> list[list[Observation]]:
-    runs: list[list[Observation]] = []
-    for row in rows:
-        if not runs or row.start_unix_s - runs[-1][-1].start_unix_s > EVENT_GAP_S:
-            runs.append([])
-        runs[-1].append(row)
-    return runs

@@ -60,6 +60,7 @@ def read_camtrap_dp(
     """
     counts = Counter[str]() if left_out is None else left_out
     with open_package(path) as package:
+        log.info("%s is read as a Camtrap DP package.", path)
         origin = package.descriptor.wildspeed
         source = SIMULATED if origin and origin.simulated else "camtrap_dp"
         table = package.table("deployments", ("deploymentID", *_OLDER_NAMES), _OLDER_NAMES)

@@ -7,16 +7,8 @@ from wildspeed.records.counting import is_baited, status_of
 from wildspeed.records.survey_row import label_columns
 
 _MEASURED_COLUMNS = (
-    "scale_relative_se",
-    "frame_rate_hz",
-    "first_distance_m",
-    "first_angle_deg",
-    "heading_deg",
-    "turns",
-    "total_turn_deg",
-    "body_height_m",
-    "likely_reaction",
-    "calibration_grade",
+    *("scale_relative_se", "frame_rate_hz", "first_distance_m", "first_angle_deg", "heading_deg"),
+    *("turns", "total_turn_deg", "body_height_m", "likely_reaction", "calibration_grade"),
 )
 _PLACE_COLUMNS = ("site", "latitude_deg", "longitude_deg")
 _SPEED_COLUMNS = ("distance_m", "duration_s", "speed_m_s", "speed_se_m_s")
@@ -32,17 +24,8 @@ PASSAGE_COLUMNS = (
     "scientific_name",
 )
 POSITION_COLUMNS = (
-    "passage_id",
-    "file",
-    "frame",
-    "time",
-    "u",
-    "v",
-    "x_m",
-    "y_m",
-    "offset_s",
-    "interpolated",
-    "used",
+    *("passage_id", "file", "frame", "time", "u", "v", "x_m", "y_m"),
+    *("offset_s", "interpolated", "used"),
 )
 
 

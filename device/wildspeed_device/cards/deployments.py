@@ -133,7 +133,8 @@ def _watched_until_s(visits: list[list[MediaFile]], end_s: float, notices: list[
         return end_s
     silence = f"The last picture is {(end_s - last_s) / DAY_S:.0f} days before the stated end."
     timer_s = [item.true_start_s for visit in visits for item in visit if item.time_lapse]
-    if len(timer_s) > 2 and last_s - timer_s[-1] <= max(b - a for a, b in pairwise(timer_s)):
+    period_s = max((b - a for a, b in pairwise(timer_s)), default=0)
+    if len(timer_s) > 2 and last_s - timer_s[-1] <= period_s < (end_s - last_s) / 2:
         notices.append(f"{silence} Its time-lapse had stopped too, so effort ends there.")
         return last_s + 1
     notices.append(f"{silence} If the camera had stopped, give that day as the end.")

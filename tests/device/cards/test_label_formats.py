@@ -9,7 +9,8 @@ from tests.device.cards.making import NOON, write_stamps, write_still, xmp
 from wildspeed.errors import TableError
 from wildspeed.records.counting import exclusion_named
 from wildspeed_device.cards import open_card
-from wildspeed_device.cards.labels.sources import read_label_file, with_label_file
+from wildspeed_device.cards.labels.applying import with_label_file
+from wildspeed_device.cards.labels.sources import read_label_file
 
 STAMPS = [NOON + timedelta(hours=hour) for hour in range(3)]
 

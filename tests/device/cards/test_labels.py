@@ -7,13 +7,10 @@ from tests.device.cards.making import NOON, write_stamps, write_still, xmp
 from wildspeed.errors import MediaError
 from wildspeed_device.cards import open_card
 from wildspeed_device.cards.file_names import match_paths
+from wildspeed_device.cards.labels.applying import with_folder_labels, with_label_file
 from wildspeed_device.cards.labels.detectors import read_detector_output
 from wildspeed_device.cards.labels.keywords import keyword_labels
-from wildspeed_device.cards.labels.sources import (
-    read_label_file,
-    with_folder_labels,
-    with_label_file,
-)
+from wildspeed_device.cards.labels.sources import read_label_file
 
 
 def species(items):

@@ -3,20 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from wildspeed_device.cards.labels.applying import (
-    LabelFile,
-    with_folder_labels,
-    with_label_file,
-)
+from wildspeed_device.cards.labels.applying import LabelFile
 from wildspeed_device.cards.labels.detectors import read_detector_output
-
-__all__ = [
-    "FOLDERS",
-    "LabelFile",
-    "read_label_file",
-    "with_folder_labels",
-    "with_label_file",
-]
 
 FOLDERS = "folders"
 

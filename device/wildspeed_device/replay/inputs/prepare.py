@@ -16,13 +16,8 @@ from wildspeed_device.cards import Card, open_card
 from wildspeed_device.cards.card import Mapper
 from wildspeed_device.cards.deployments import Period, card_effort, deployment_name, folder_name
 from wildspeed_device.cards.file_names import is_generic
-from wildspeed_device.cards.labels.sources import (
-    FOLDERS,
-    LabelFile,
-    read_label_file,
-    with_folder_labels,
-    with_label_file,
-)
+from wildspeed_device.cards.labels.applying import LabelFile, with_folder_labels, with_label_file
+from wildspeed_device.cards.labels.sources import FOLDERS, read_label_file
 from wildspeed_device.cards.media import MediaFile
 from wildspeed_device.replay.chunks.downtime import unopened_time
 from wildspeed_device.replay.chunks.encounters import encounter_records

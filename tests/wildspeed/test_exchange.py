@@ -221,6 +221,25 @@ def test_an_export_gives_the_same_estimates(wildspeed, tmp_path, name, unit):
     pd.testing.assert_frame_equal(after, before, rtol=1e-8)
 
 
+def test_the_columns_of_a_table_of_taxa_can_be_named(wildspeed, tmp_path):
+    records = survey()
+    RecordFolder.create(tmp_path / "replay").write("all", records)
+    (tmp_path / "taxa.csv").write_text(f"Name,Latin\n{records[3].species},Cuniculus paca\n")
+    named = "--column", "species=Name", "--column", "scientific_name=Latin"
+    wildspeed(
+        "export",
+        tmp_path / "replay",
+        "-o",
+        tmp_path / "out",
+        "--taxa",
+        tmp_path / "taxa.csv",
+        *named,
+    )
+    assert "Cuniculus paca" in set(
+        pd.read_csv(tmp_path / "out" / "observations.csv")["scientificName"]
+    )
+
+
 def test_an_export_keeps_places_covariates_and_ids(tmp_path):
     write_camtrap_dp(survey(), tmp_path / "out", Project("A survey", "A team"))
     read = {record.id: record for record in read_camtrap_dp(tmp_path / "out")}

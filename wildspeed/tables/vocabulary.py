@@ -39,6 +39,7 @@ UNITS = {
     "day_range_se_km": _units({"km": 1, "m": 0.001}),
 }
 UNITS["speed_se_m_s"] = UNITS["speed_m_s"]
+UNITS["heading_deg"] = UNITS["first_angle_deg"]
 UNITS |= dict.fromkeys(("x_m", "y_m", "height", "distance"), _LENGTHS)
 UNITS |= dict.fromkeys("uv", _units({"px pixels": 1}))
 # These are never converted, so any other unit is refused.

@@ -1,47 +1,68 @@
-"""Trains the detector's network on drawn scenes, and writes it as ONNX."""
+"""Trains the detector's two networks together on drawn scenes, and writes them as ONNX."""
 
+import os
 from copy import deepcopy
 from pathlib import Path
 
 import click
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from device.training.examples import CropBatches
-from device.training.network import Network, losses
-from wildspeed_device.tracking.detection.crops import PLANES, SIDE_PX
+from device.training.batches import FrameBatch, ScenePool, batch_planes
+from device.training.losses import crop_losses, proposal_losses
+from device.training.network import CropNetwork, ProposalNetwork
+from device.training.windows import crop_windows, in_windows, view_windows
+from wildspeed_device.tracking.detection import detector, proposals
+from wildspeed_device.tracking.detection.planes import PLANES
 
-_BATCH = 128
-_LEARNING_RATE = 3e-3
+_CROP_PX = detector.CROP_PX, detector.CROP_PX
+_LEARNING_RATE = 4e-3
 _WEIGHT_DECAY = 0.05
 _WARM_UP_STEPS = 200
 # The learning rate falls to nothing over this last share of the steps.
 _DECAY_SHARE = 0.7
 _STEPS_BETWEEN_CHECKPOINTS = 1000
 _AVERAGING_STEPS = 300
+# Each scene gives about this many frames to learn from, once there are so many to choose among.
+_FRAMES_A_SCENE, _FIRST_SCENES = 48, 2000
 
 
-def train(steps: int, output: Path, checkpoint: Path) -> None:
-    """Writes a running average of the weights to `output` as it goes, and resumes a checkpoint."""
+def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) -> None:
+    """Writes a running average of the weights into `folder` as it goes, and resumes a checkpoint.
+
+    Each step learns from so many `frames`, out of the latest so many `scenes`.
+    """
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(0)
-    network = Network().to(memory_format=torch.channels_last)
-    average = deepcopy(network)
-    kernels = [each for each in network.parameters() if each.ndim == 4][:-1]
-    others = [each for each in network.parameters() if not any(each is k for k in kernels)]
+    torch.backends.cudnn.benchmark = True
+    networks = nn.ModuleList([ProposalNetwork(), CropNetwork()])
+    networks.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    average = deepcopy(networks)
+    named = dict(networks.named_parameters())
+    kernels = [
+        named.pop(name) for name in [*named] if named[name].ndim == 4 and "output" not in name
+    ]
     # Muon takes matrices, so it is given each kernel as a view with a row for each output.
     matrices = [_as_matrix(each.detach()) for each in kernels]
     optimisers = (
         torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, weight_decay=0, fused=True),
+        torch.optim.AdamW(named.values(), weight_decay=0, fused=True),
     )
-    parts, done = (network, average, *optimisers), 0
+    parts, done = (networks, average, *optimisers), 0
     if checkpoint.exists():
-        done, *states = torch.load(checkpoint)
+        done, *states = torch.load(checkpoint, device)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    examples, totals = CropBatches(done), torch.zeros(5)
+    pool = ScenePool(scenes, done * frames, (os.cpu_count() or 1) - 1, device)
+    history = []
     for step in range(done + 1, steps + 1):
-        named = _backpropagate(network, examples)
+        pool.grow_to(min(_FIRST_SCENES, scenes) + (step - done) * frames // _FRAMES_A_SCENE)
+        losses = _losses(networks, pool.batch(frames))
+        networks.zero_grad()
+        history.append(torch.stack(list(losses.values())))
+        history[-1].sum().backward()
+        history[-1] = history[-1].detach()
         for matrix, kernel in zip(matrices, kernels, strict=True):
             matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
         share = min(step / _WARM_UP_STEPS, 1, (1 - step / steps) / _DECAY_SHARE)
@@ -49,38 +70,46 @@ def train(steps: int, output: Path, checkpoint: Path) -> None:
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * share
             optimiser.step()
         if step % 10 == 0:
-            _blend(average, network, 10 / min(step, _AVERAGING_STEPS))
-        totals += torch.stack(list(named.values())).detach() / _STEPS_BETWEEN_CHECKPOINTS
+            blend = get_ema_multi_avg_fn(1 - 10 / min(step, _AVERAGING_STEPS))
+            blend(
+                *(
+                    [x for x in each.state_dict().values() if x.is_floating_point()]
+                    for each in (average, networks)
+                ),
+                step,
+            )
         if step % _STEPS_BETWEEN_CHECKPOINTS == 0 or step == steps:
-            report = (f"{name} {total:.3f}" for name, total in zip(named, totals, strict=True))
-            click.echo(f"{step}: {', '.join(report)}", err=True)
-            totals.zero_()
+            means = zip(losses, torch.stack(history).mean(dim=0).tolist(), strict=True)
+            click.echo(f"{step}: {', '.join(f'{name} {x:.3f}' for name, x in means)}", err=True)
+            history.clear()
             torch.save([step, *(part.state_dict() for part in parts)], checkpoint)
-            export(average, output)
+            _export(average[0], proposals.VIEW_PX, folder / proposals.NETWORK_FILE.name)
+            _export(average[1], _CROP_PX, folder / detector.NETWORK_FILE.name)
 
 
-def export(network: Network, path: Path) -> None:
+def _losses(networks: nn.ModuleList, batch: FrameBatch) -> dict[str, Tensor]:
+    def outputs(network: nn.Module, windows_px: Tensor, size_px: tuple[int, int]) -> Tensor:
+        planes = batch_planes(batch, windows_px, size_px)
+        with torch.autocast(planes.device.type, torch.bfloat16):
+            return torch.as_tensor(network(planes.contiguous(memory_format=torch.channels_last)))
+
+    views_px = view_windows(len(batch.truth), batch.truth.device)
+    proposed = outputs(networks[0], views_px, proposals.VIEW_PX)
+    losses, is_clear = proposal_losses(
+        proposed, *in_windows(batch.truth, views_px, proposals.VIEW_PX)
+    )
+    crops_px = crop_windows(batch, views_px, proposed.detach(), is_clear)
+    described = outputs(networks[1], crops_px, _CROP_PX)
+    return losses | crop_losses(described, *in_windows(batch.truth, crops_px, _CROP_PX))
+
+
+def _export(network: nn.Module, size_px: tuple[int, int], path: Path) -> None:
     """The older exporter stores no source paths, and OpenCV 4 reads what it writes."""
-    planes = torch.zeros(1, PLANES, SIDE_PX, SIDE_PX)
-    torch.onnx.export(network.eval(), (planes,), path, dynamo=False, opset_version=13)
-
-
-def _backpropagate(network: Network, examples: CropBatches) -> dict[str, Tensor]:
-    planes, truth = map(torch.from_numpy, examples.batch(_BATCH))
-    with torch.autocast("cpu", torch.bfloat16):
-        outputs = network(planes.contiguous(memory_format=torch.channels_last))
-    named, false_positives = losses(outputs, truth)
-    examples.review(false_positives.numpy())
-    network.zero_grad()
-    torch.stack(list(named.values())).sum().backward()
-    return named
+    planes = torch.zeros(1, PLANES, *size_px[::-1])
+    torch.onnx.export(
+        deepcopy(network).cpu().eval(), (planes,), path, dynamo=False, opset_version=13
+    )
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
-
-
-def _blend(average: Network, network: Network, share: float) -> None:
-    for mean, now in zip(average.state_dict().values(), network.state_dict().values(), strict=True):
-        if mean.is_floating_point():
-            mean.lerp_(now, share)
+    return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)

@@ -3,20 +3,17 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from math import cos, sin
 from pathlib import Path
 
 import click
-import cv2
 import numpy as np
 from numpy.random import Generator
 
-from device.training.drawing.figures import Figure
-from device.training.drawing.sites import DrawnCamera, DrawnSite
+from device.training.drawing.cameras import DrawnCamera
+from device.training.drawing.groups import random_walkers
+from device.training.drawing.sites import DrawnSite
 from device.training.drawing.textures import SIZE_PX, log_uniform, one_of
-from device.training.scenes import age, random_figures
-from wildspeed.arrays import Floats, Image
+from wildspeed.arrays import Floats
 from wildspeed.records import Clock
 from wildspeed_device.frames import Frame
 from wildspeed_device.tracking import Pipeline
@@ -86,53 +83,20 @@ def labelled_tracklets(seed: int) -> Iterator[tuple[dict[str, float], bool]]:
 
 
 def _card(rng: Generator, truth: Truth) -> Iterator[Frame]:
-    """A few bursts of one view. It is one site enlarged, or four side by side, with one in use."""
-    tiles, zoom = (1, 3) if rng.random() < 0.3 else (4, 1)
-    first = random_figures(rng)[0]
-    sites = [DrawnSite(rng, first.unit_px, first.ground_px.imag) for _ in range(tiles)]
-    camera = DrawnCamera(rng, sites[0].is_night)
-    is_video = rng.random() < 0.12
+    """Yields a few bursts or videos of one view, and notes the truth about each frame."""
+    site = DrawnSite(rng, log_uniform(rng, 20, 100))
+    camera, is_video = DrawnCamera(rng, site.is_night), rng.random() < 0.12
     count = 30 if is_video else int(one_of(rng, 1, 2, 3, 3, 3, 3, 5, 5, 8))
-    interval_s = 0.2 if is_video else log_uniform(rng, 0.4, 1.5)
+    interval_s = 0.15 if is_video else log_uniform(rng, 0.4, 1.5)
     for burst in range(_BURSTS):
-        figures = random_figures(rng) if rng.random() < 0.65 else []
-        step_units = interval_s * log_uniform(rng, 0.005 if rng.random() < 0.4 else 0.1, 1.2)
-        # Something new that never moves: a stone, a fallen branch, a flaw in the background.
-        statues = random_figures(rng)[:1] if rng.random() < 0.4 else []
-        ageing = [age(rng) if rng.random() < 0.2 else np.float32(1) for _ in sites]
+        staleness = one_of(rng, 0.3, 0.6, 1)
+        site.revisit(rng, staleness)
+        camera.revisit(rng, staleness)
+        walkers = random_walkers(rng, int(rng.random() < 0.65))
         for index in range(count):
-            figures.sort(key=lambda each: each.ground_px.imag)
-            moments = [site.moment(rng, [] if n else figures) for n, site in enumerate(sites)]
-            for statue in statues:
-                sites[-1].paint(moments[-1].radiance, statue)
-            greys = [
-                camera.record(rng, moment.radiance * aged)
-                for moment, aged in zip(moments, ageing, strict=True)
-            ]
-            key, grey = f"{burst}:{index}", _joined(greys, zoom)
-            truth[key] = {
-                f"{burst}:{each.unit_px}": Box(*(round(zoom * x) for x in each.keypoints_px[:4]))
-                for each in figures
-            }
-            yield Frame(
-                grey, grey.shape[::-1], 1000 * burst + index * interval_s, _CLOCK, key, burst
-            )
-            figures = [_stepped(rng, each, step_units) for each in figures]
-
-
-def _joined(greys: list[Image], zoom: int) -> Image:
-    if len(greys) == 1:
-        return cv2.resize(greys[0], (zoom * SIZE_PX[0], zoom * SIZE_PX[1]))
-    return np.block([greys[:2], greys[2:]])
-
-
-def _stepped(rng: Generator, figure: Figure, step_units: float) -> Figure:
-    step_units *= rng.uniform(0.4, 1.6)
-    heading_rad = figure.heading_rad + rng.normal(0, 0.2)
-    ahead = complex(cos(heading_rad), -sin(heading_rad) * sin(figure.pitch_rad))
-    return replace(
-        figure,
-        phase=figure.phase + 7 * step_units,
-        heading_rad=heading_rad,
-        ground_px=figure.ground_px + step_units * figure.unit_px * ahead,
-    )
+            shown = {f"{burst}:{n}": x.figure for n, x in enumerate(walkers) if x.figure.area.area}
+            grey, redness = camera.record(rng, site.moment(rng, list(shown.values())).view)
+            key, time_s = f"{burst}:{index}", 1000 * burst + index * interval_s
+            truth[key] = {name: Box(*map(round, x.keypoints_px[:4])) for name, x in shown.items()}
+            yield Frame(grey, SIZE_PX, time_s, _CLOCK, key, burst, redness=redness)
+            walkers = [each.stepped(rng, 0.6 * interval_s) for each in walkers]

@@ -42,3 +42,5 @@ class Frame:
     detections: tuple[DetectorBox, ...] | None = None
     # Taken by the timer, not a trigger: good as background, never an encounter.
     time_lapse: bool = False
+    # The red difference (Cr, with 128 for grey), upright, at any size. None if it has no colour.
+    redness: Image | None = None

@@ -67,11 +67,15 @@ class Skeleton:
         self.capsules.append((*start, *end, *radii, shade, boxed, forward))
 
 
-def random_skeleton(shape_seed: int, phase: float) -> Skeleton:
-    """Returns the animal that a seed gives, at any `phase` of its stride, in radians."""
+def random_skeleton(shape_seed: int, phase: float, pose: float) -> Skeleton:
+    """Returns the animal that a seed gives.
+
+    `phase` is that of its stride, in radians. A change of 1 in `pose` turns its head and tail.
+    """
     rng = np.random.default_rng(shape_seed)
-    builds = (_quadruped, _upright, _bird, _lump, _lizard)
-    return builds[int(np.searchsorted((0.76, 0.84, 0.92, 0.975), rng.random()))](rng, phase)
+    builds = (_quadruped, _upright, _bird, _lump, _lizard, _vehicle)
+    shares = 0.73, 0.8, 0.895, 0.95, 0.985
+    return builds[int(np.searchsorted(shares, rng.random()))](rng, phase, pose)
 
 
 def _towards(start: Point, length: float, rise_rad: float, turn_rad: float = 0) -> Point:
@@ -111,10 +115,10 @@ def _add_leg(
 
 
 def _add_head(
-    rng: Generator, body: Skeleton, chest: Point, girth: float, neck: float, ear: float
+    rng: Generator, body: Skeleton, chest: Point, girth: float, neck: float, ear: float, pose: float
 ) -> None:
-    turn_rad = rng.normal(0, one_of(rng, 0.1, 0.3, 0.8))
-    rise_rad = rng.normal(one_of(rng, -0.5, 0.1, 0.3, 0.8), 0.35)
+    turn_rad = rng.normal(0, one_of(rng, 0.1, 0.3, 0.8)) + 0.3 * sin(1.3 * pose)
+    rise_rad = rng.normal(one_of(rng, -0.5, 0.1, 0.3, 0.8), 0.25) + 0.3 * sin(pose)
     head = _towards(chest, girth + neck, rise_rad, turn_rad)
     skull, shade = rng.uniform(0.055, 0.125), _tone(rng, 0.12, 0.12)
     nose = _towards(head, rng.uniform(0.02, 0.19), rng.normal(-0.45, 0.35), 1.8 * turn_rad)
@@ -136,7 +140,7 @@ def _add_head(
 
 
 def _add_tail(
-    rng: Generator, body: Skeleton, kind: str, root: Point, phase: float, shade: float
+    rng: Generator, body: Skeleton, kind: str, root: Point, pose: float, shade: float
 ) -> None:
     """A stub, a rat's, a cat's, a fox's brush, or the plume of a squirrel or a skunk."""
     lengths, thicknesses, rises_rad = {
@@ -147,8 +151,8 @@ def _add_tail(
         "plume": ((0.6, 1.15), (0.09, 0.23), (one_of(rng, 3.15, 2.8, 2.3), 0.35)),
     }[kind]
     length, radius = rng.uniform(*lengths), rng.uniform(*thicknesses)
-    rise_rad = rng.normal(*rises_rad)
-    curl_rad, sway_rad = rng.normal(0.04, 0.26), rng.normal(0, 0.2) + 0.08 * sin(phase)
+    rise_rad = rng.normal(*rises_rad) + 0.25 * sin(0.7 * pose)
+    curl_rad, sway_rad = rng.normal(0.04, 0.26), rng.normal(0, 0.2) + 0.12 * sin(1.7 * pose)
     is_bushy, has_rings = radius > 0.045, rng.random() < 0.12
     profile = (
         (rng.uniform(0.3, 0.7), 0.8, 1, 1, 0.9, 0.55) if is_bushy else (1.3, 1.1, 1, 0.9, 0.8, 0.7)
@@ -168,7 +172,7 @@ def _add_tail(
         root = end
 
 
-def _quadruped(rng: Generator, phase: float) -> Skeleton:
+def _quadruped(rng: Generator, phase: float, pose: float) -> Skeleton:
     build = _BUILDS[rng.integers(len(_BUILDS))]
     girth, clearance = rng.uniform(*build.girth), rng.uniform(*build.clearance)
     reach = max(rng.uniform(0.38, 0.52) - girth, 0.08)
@@ -199,13 +203,12 @@ def _quadruped(rng: Generator, phase: float) -> Skeleton:
             ends = _moved(middle, up=rise * girth), _moved(end, up=rise * end_girth)
             radii = share * girth, share * end_girth
             body.add(*ends, radii, shade * half_shade, forward=forward)
-    _add_head(
-        rng, body, chest, girths[2], rng.uniform(0, 0.1 + 0.5 * clearance), rng.uniform(*build.ear)
-    )
+    neck = rng.uniform(0, 0.1 + 0.5 * clearance)
+    _add_head(rng, body, chest, girths[2], neck, rng.uniform(*build.ear), pose)
     if rng.random() < 0.93:
         root = _moved(rump, -0.8 * girths[0], up=rng.uniform(-0.2, 0.5) * girths[0])
         shade = stripe if stripe and rng.random() < 0.7 else _tone(rng, 0.2, 0.2)
-        _add_tail(rng, body, str(rng.choice(build.tails.split())), root, phase, shade)
+        _add_tail(rng, body, str(rng.choice(build.tails.split())), root, pose, shade)
 
     slender = rng.uniform(0.013, one_of(rng, 0.028, 0.04, 0.065))
     shade, flex = 0.95 * _tone(rng, 0.15, 0.1), one_of(rng, 0, 1, 1) * rng.random()
@@ -225,10 +228,11 @@ def _quadruped(rng: Generator, phase: float) -> Skeleton:
     return body
 
 
-def _upright(rng: Generator, phase: float) -> Skeleton:
+def _upright(rng: Generator, phase: float, pose: float) -> Skeleton:
     """A person, or with short legs an animal that stands up."""
     hips = rng.uniform(0.42, 0.52) if rng.random() < 0.85 else rng.uniform(0.15, 0.3)
     girth, lean = rng.uniform(0.07, 0.11) + 0.4 * max(0.42 - hips, 0), rng.normal(0.01, 0.03)
+    lean += 0.02 * sin(pose)
     top, legs = exp(rng.normal(0, 0.5)), exp(rng.normal(0, 0.5))
     body = Skeleton((hips + 0.85 - girth / 2) / 2, 0.85, (lean + 0.04, 0, 0.93))
     body.add((0, 0, hips + girth / 2), (lean, 0, 0.85 - girth), (girth, girth), top)
@@ -245,11 +249,11 @@ def _upright(rng: Generator, phase: float) -> Skeleton:
     return body
 
 
-def _bird(rng: Generator, phase: float) -> Skeleton:
+def _bird(rng: Generator, phase: float, pose: float) -> Skeleton:
     girth, tilt = rng.uniform(0.15, 0.27), rng.uniform(-0.04, 0.12)
     spine = girth + rng.uniform(0.03, one_of(rng, 0.2, 0.5))
     rump, chest = (-0.12, 0, spine - tilt), (0.11, 0, spine + tilt)
-    head = _towards(chest, girth + rng.uniform(0.03, 0.35), rng.normal(0.6, 0.7))
+    head = _towards(chest, girth + rng.uniform(0.03, 0.35), rng.normal(0.6, 0.6) + 0.5 * sin(pose))
     body = Skeleton(spine, spine + girth, head)
     body.add(rump, chest, (0.8 * girth, girth))
     wing = _moved(rump, -0.15, up=0.03), _moved(chest, -0.03, up=0.04)
@@ -265,11 +269,11 @@ def _bird(rng: Generator, phase: float) -> Skeleton:
     return body
 
 
-def _lump(rng: Generator, phase: float) -> Skeleton:
+def _lump(rng: Generator, phase: float, pose: float) -> Skeleton:
     """A hedgehog, a vole, a crouching rabbit: the belly is on the ground."""
     girth, taper = rng.uniform(0.15, 0.4), rng.uniform(0.4, 1)
     reach = 0.5 - taper * girth
-    head = rng.uniform(0.25, 0.55), 0, girth * rng.uniform(0.5, 1.7)
+    head = rng.uniform(0.25, 0.55), 0.1 * sin(pose), girth * rng.uniform(0.5, 1.7)
     body = Skeleton(girth, 2 * girth, head)
     for way in (-1, 1):
         end = way * reach, 0, girth * rng.uniform(taper, 1)
@@ -282,15 +286,15 @@ def _lump(rng: Generator, phase: float) -> Skeleton:
             tip = _moved(_towards(head, ear, rng.normal(1.9, 0.25)), right=side)
             body.add(head, tip, (0.05, 0.035))
     if rng.random() < 0.35:
-        _add_tail(rng, body, "rat", (-0.45, 0, 0.6 * girth), phase, _tone(rng, 0.2, 0.1))
+        _add_tail(rng, body, "rat", (-0.45, 0, 0.6 * girth), pose, _tone(rng, 0.2, 0.1))
     return body
 
 
-def _lizard(rng: Generator, phase: float) -> Skeleton:
+def _lizard(rng: Generator, phase: float, pose: float) -> Skeleton:
     """Or with a thicker trunk, an otter or a pangolin."""
-    girth = log_uniform(rng, 0.05, 0.11)
+    girth = log_uniform(rng, 0.04, 0.11)
     spine, wave = girth + rng.uniform(0, 0.05), rng.uniform(0, 0.05)
-    body = Skeleton(spine, spine + girth, (0.45, 0, spine + rng.uniform(0, 0.1)))
+    body = Skeleton(spine, spine + girth, (0.45, 0, spine + rng.uniform(0, 0.1) + 0.02 * sin(pose)))
     places = [0.55, 0.4, 0.2, 0, -0.2, -0.4, *(-0.4 - rng.uniform(0.05, 0.25) * np.arange(1, 4))]
     shares = 0.3, 0.7, 0.85, 1, 0.9, 0.55, 0.4, 0.25, 0.1
     joints = [
@@ -305,4 +309,17 @@ def _lizard(rng: Generator, phase: float) -> Skeleton:
             elbow = _moved(hip, 0.08 * side * sin(phase + lag), side * (girth + 0.06))
             body.add(hip, elbow, (0.035, 0.025))
             body.add(elbow, (elbow[0] + 0.04, 1.2 * elbow[1], 0.015), (0.025, 0.015))
+    return body
+
+
+def _vehicle(rng: Generator, phase: float, pose: float) -> Skeleton:
+    wheel, deck = rng.uniform(0.06, 0.11), rng.uniform(0.2, 0.28)
+    roof, cab = deck + rng.uniform(0.08, 0.2), sorted(rng.uniform((-0.45, 0.05), (-0.05, 0.3)))
+    body, glass = Skeleton(deck, roof, (0.5, 0, deck - 0.05)), _tone(rng, 0.8, 0)
+    for right in (-0.15, 0, 0.15):
+        for up in np.linspace(wheel + 0.04, roof - 0.04, 7):
+            ends, shade = ((-0.46, 0.46), 1.0) if up < deck else (cab, glass)
+            body.add((ends[0], right, up), (ends[1], right, up), (0.04, 0.04), shade)
+    for hub in ((forward, right, wheel) for forward in (-0.3, 0.3) for right in (-0.18, 0.18)):
+        body.add(hub, hub, (wheel, wheel), 0.3, forward=0.1)
     return body

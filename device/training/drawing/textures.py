@@ -1,6 +1,5 @@
 """The canvas, random numbers, and textures in log brightness."""
 
-import math
 from functools import cache
 from importlib.resources import files
 
@@ -9,9 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from wildspeed.arrays import Image
+from wildspeed_device.tracking.boxes import Box
 from wildspeed_device.tracking.preprocess import halved
 
-SIZE_PX = 160, 128
+SIZE_PX = 320, 208
+CANVAS = Box(0, 0, *SIZE_PX)
 COLUMNS, ROWS = np.meshgrid(*(np.arange(side, dtype=np.float32) + 0.5 for side in SIZE_PX))
 # A shade of 1, in 8 bits.
 UNIT_SHADE = 60
@@ -19,7 +20,7 @@ FRACTION_BITS = 3
 _TILE_PX = 384
 _TILES = 240
 # Photographs that scikit-image ships, all CC0: two from CC0Textures, and Stéfan van der Walt's cat.
-_PHOTOGRAPHS = "grass.png", "gravel.png", "chelsea.png"
+_PHOTOGRAPHS = "grass.png", "gravel.png", "grass.png", "gravel.png", "chelsea.png"
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -53,25 +54,31 @@ def coverage_and_shade(canvas: Image, halvings: int) -> tuple[Image, Image]:
     )
 
 
-def texture(rng: Generator, flattening: float = 1.0, origin_px: complex = 0j) -> Image:
+def texture(
+    rng: Generator, flattening: float = 1.0, origin_px: complex = 0j, area: Box = CANVAS
+) -> Image:
     """Returns a natural texture of about unit variance, which moves with `origin_px`."""
-    zoom = log_uniform(rng, 0.5, 2)
-    return _placed(rng, _tile(int(rng.integers(_TILES))), zoom, zoom / flattening, origin_px)
+    zoom = log_uniform(rng, 0.5, 2.5)
+    return _placed(rng, _tile(int(rng.integers(_TILES))), zoom, zoom / flattening, origin_px, area)
 
 
-def blotches(rng: Generator, across_px: float, down_px: float, origin_px: complex) -> Image:
+def blotches(
+    rng: Generator, across_px: float, down_px: float, origin_px: complex, area: Box
+) -> Image:
     """Returns band-pass noise of unit variance, whose peaks are evenly spaced like spots."""
-    return _placed(rng, _band_pass_tile(), across_px / 6, down_px / 6, origin_px)
+    return _placed(rng, _band_pass_tile(), across_px / 6, down_px / 6, origin_px, area)
 
 
-def _placed(rng: Generator, tile: Image, across: float, down: float, origin_px: complex) -> Image:
+def _placed(
+    rng: Generator, tile: Image, across: float, down: float, origin_px: complex, area: Box
+) -> Image:
     left, top = rng.uniform(0, _TILE_PX, 2)
     placement = [
-        [1 / across, 0, left - origin_px.real / across],
-        [0, 1 / down, top - origin_px.imag / down],
+        [1 / across, 0, left + (area.left - origin_px.real) / across],
+        [0, 1 / down, top + (area.top - origin_px.imag) / down],
     ]
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(tile, np.array(placement), SIZE_PX, None, flags, cv2.BORDER_REFLECT)
+    flags, size_px = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (area.width, area.height)
+    return cv2.warpAffine(tile, np.array(placement), size_px, None, flags, cv2.BORDER_REFLECT)
 
 
 @cache
@@ -105,22 +112,35 @@ def _tile(number: int) -> Image:
     if number % 2:
         heap, thinness = np.zeros_like(tile), log_uniform(rng, 0.03, 1)
         lean_deg, scatter_deg = one_of(rng, 0, 90), one_of(rng, 8, 30, 90)
-        count = int(log_uniform(rng, 150, 5000))
+        count, has_shadows = int(log_uniform(rng, 150, 4000)), rng.random() < 0.5
         for length_px in (log_uniform(rng, 3, 25) / rng.random(count) ** 0.4).clip(max=200):
-            centre_px = rng.uniform(0, _TILE_PX, 2).tolist()
-            shape = centre_px, (length_px, length_px * thinness), rng.normal(lean_deg, scatter_deg)
-            cv2.ellipse(heap, shape, (rng.normal(),), cv2.FILLED)
+            u, v = rng.uniform(0, _TILE_PX, 2).tolist()
+            shape = (length_px, length_px * thinness), rng.normal(lean_deg, scatter_deg)
+            if has_shadows:
+                cv2.ellipse(heap, ((u, v + 1 + 0.1 * length_px), *shape), (-2.0,), cv2.FILLED)
+            cv2.ellipse(heap, ((u, v), *shape), (rng.normal(),), cv2.FILLED)
         tile = log_uniform(rng, 0.1, 1) * tile + heap
     return np.asarray((tile - tile.mean()) / tile.std())
 
 
 def ground(rng: Generator) -> Image:
-    """Returns ground in grey values, often with trees, sky or darkness beyond it."""
-    shade = log_uniform(rng, 0.025, 0.7) * texture(rng, log_uniform(rng, 1, 5))
+    """Returns ground of about unit reflectance, often with trees or sky beyond it."""
+    shade = texture(rng, log_uniform(rng, 1, 4))
     if rng.random() < 0.5:
-        beyond = log_uniform(rng, 0.02, 0.6) * texture(rng, log_uniform(rng, 0.1, 1))
-        line = ROWS + rng.normal(0, 0.05) * COLUMNS - rng.uniform(10, 100)
-        share = (line / log_uniform(rng, 1, 40) + 0.5).clip(0, 1)
-        shade = share * shade + (1 - share) * (beyond + rng.normal(-0.25, 0.45))
-    fall_off = one_of(rng, 0.1, 0.5) * rng.normal(0.6, 0.7) * (ROWS / 64 - 1)
-    return np.asarray(np.exp(shade + fall_off + math.log(log_uniform(rng, 14, 210))), np.float32)
+        # What is nearer looks coarser.
+        shade += (ROWS / SIZE_PX[1]) * (texture(rng, log_uniform(rng, 0.7, 2)) - shade)
+    shade *= log_uniform(rng, 0.03, 0.8)
+    if rng.random() < 0.5:
+        beyond = log_uniform(rng, 0.02, 0.7) * texture(rng, log_uniform(rng, 0.1, 1))
+        line = ROWS + rng.normal(0, 0.05) * COLUMNS - rng.uniform(0.1, 0.7) * SIZE_PX[1]
+        share = (line / log_uniform(rng, 1, 60) + 0.5).clip(0, 1)
+        shade = share * shade + (1 - share) * (beyond + rng.normal(-0.2, 0.45))
+    return np.asarray(np.exp(shade + rng.uniform(0, 0.2) * clouds(rng, 60, 25)), np.float32)
+
+
+def patches(rng: Generator, least_px: float, most_px: float, rarity: float) -> Image:
+    """Returns a mask of patches with ragged edges, sharp or soft. More `rarity` gives fewer."""
+    size_px = log_uniform(rng, least_px, most_px)
+    field = clouds(rng, size_px, size_px / log_uniform(rng, 1, 5))
+    field += rng.uniform(0, 0.6) * texture(rng, 2)
+    return np.asarray(((field - rarity) * log_uniform(rng, 0.7, 10)).clip(0, 1), np.float32)

@@ -43,6 +43,9 @@ class Box(NamedTuple):
     def grown(self, margin: int) -> "Box":
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
+    def halved(self) -> "Box":
+        return Box(self.left // 2, self.top // 2, (self.right + 1) // 2, (self.bottom + 1) // 2)
+
     def within(self, other: "Box") -> "Box":
         """The part inside another box; it has no area if they do not meet."""
         left, top, right, bottom = self

@@ -19,26 +19,16 @@ SCENE_CUT_RATIO = 2.0  # real: of the change between two videos to that within t
 KEPT_REFERENCES = 10  # budget
 LEAST_REFERENCE_LIKENESS = 0.3  # real: a correlation; below it, the light or the view is another
 
-# Change. It must exceed this many times the usual difference there, plus a floor in levels.
-NOISE_FACTOR, NOISE_FLOOR_LEVELS = 1.7, 1.8  # drawn
-LEAST_PEAK_CONTRAST = 0.875  # drawn: for a look, as a multiple of what noise and wind give
-CODEC_STEP_GREY = 3.0  # real: change of this size is looked at last
-PLAIN_CONTRAST = 1.25  # drawn: only change above this counts in `share_of_change`
-MOTION_LAG_S = 2.5  # fact: long enough for a creeping animal to show that it moves
-# A place that held nothing gets another look when it changes more, or as that memory fades.
-DISMISSAL_FACTOR, DISMISSAL_S = 1.6, 4.0  # drawn
-
 # Detection. Logits are the detector's log odds of an animal.
-LEAST_LOGIT = -1.0  # drawn: where an animal is predicted
-LEAST_FIRST_LOGIT = 0.0  # fact: even odds, anywhere else
-LINGERING_LOGIT = 1.0  # real: for removing something from a block's median
-WHOLE_LOGIT_BONUS = 2.0  # real: a whole stands against its parts, though this much less sure
-REFINED_LOGIT = 2.5  # budget: a detection above this gets a second look
+LEAST_PROPOSAL_LOGIT = -2.5  # budget
+SAME_LOOK_OVERLAP = 0.4  # drawn
+LEAST_LOGIT = -1.0  # drawn
+REFINED_LOGIT = 99  # budget: a detection above this gets a second look
 SOUGHT_LOGIT = 1.5  # budget: a tracklet below this is not sought, though it may be matched
 SURE_LOGIT, PLAIN_LOGIT, MOST_LOGIT = 2.5, 4.0, 6.0  # fact: 92%, 98%, and as sure as matters
 LEAST_GIVEN_CONFIDENCE = 0.2  # fact: MegaDetector's usual threshold, for the user's own boxes
 MOST_ANIMALS = 40  # budget
-MOST_EMPTY_LOOKS = 3, 1  # budget; by whether the frame has a sure animal
+MOST_EMPTY_LOOKS = 2  # budget
 MOST_RECROPS = 2  # budget
 MOST_MISALIGNMENT = 0.25  # fact: of a crop, in animal sizes; most training crops are within it
 DUPLICATE_OVERLAP = 0.6, 0.8  # drawn: of the smaller box; by whether both are sure
@@ -70,22 +60,12 @@ MERGED_OVERLAP = 0.2  # drawn
 LONGEST_HIDDEN_S = 4.0  # drawn
 MOST_FRAMES_SOUGHT = 4  # budget: after it was last seen
 LONGEST_PASSAGE_S, MOST_PASSAGE_FRAMES = 600.0, 10_000  # budget
-# Between the frames of a video that are searched; by whether an animal is being followed.
-LONGEST_SKIP_S = 0.11, 0.45  # fact: paths are measured over 1 s
-LONGEST_SKIP_SIZES = 1.5  # drawn
+# Between the frames of a video that are searched whole; by whether something is being followed.
+SEARCH_INTERVAL_S = 0.095, 0.29  # budget
 
 # Which tracklets count. Scores are the track score's log odds.
 # real: added to the fitted weights, as drawn cards have other odds, and coats of any faintness
-ADDED_WEIGHTS = {
-    "constant": 1.35,
-    "logit": 0.45,
-    "contrast": 0.7,
-    "size": 0.3,
-    "prominence": 0.5,
-    "presence": 1.5,
-    "motion": 5.0,
-    "unlike_rain": 2.5,
-}
+ADDED_WEIGHTS: dict[str, float] = {}
 PLAIN_SCORE = 4.0  # fact: 98%
 # Within this time of a plain animal, a lesser one needs a share of its score (half as much
 # if it lasts that long), or its own journey.

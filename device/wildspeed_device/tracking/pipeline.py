@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
-from itertools import zip_longest
 
 from wildspeed.records import Passage, Status
 from wildspeed_calibration.camera_shift.monitor import Alignment, CameraShiftMonitor
@@ -16,14 +14,13 @@ from wildspeed_device.tracking.association.track_score import is_credible
 from wildspeed_device.tracking.association.tracker import Tracker
 from wildspeed_device.tracking.association.tracklets import Tracklet
 from wildspeed_device.tracking.background.frame_buffer import FrameBlock, FrameBuffer
-from wildspeed_device.tracking.background.model import Background, build_background
 from wildspeed_device.tracking.background.motion_detector import MotionDetector
-from wildspeed_device.tracking.background.references import OtherReferences
+from wildspeed_device.tracking.background.references import Backgrounds
 from wildspeed_device.tracking.detection.foreground import Foreground
 from wildspeed_device.tracking.detection.observations import observe
-from wildspeed_device.tracking.detection.region_proposals import detect, find_lingering
+from wildspeed_device.tracking.detection.search import detect
 from wildspeed_device.tracking.passages import tracklet_passage, unseen_passage
-from wildspeed_device.tracking.preprocess import Picture, to_grey
+from wildspeed_device.tracking.preprocess import Picture, Pixels, to_grey
 
 # Frames stop arriving for this long before those that are held back are dealt with.
 _LULL_S = 3.0
@@ -64,6 +61,7 @@ class Pipeline:
         self._pushed: Picture | None = None
         self._followed: Picture | None = None
         self._foreground: Foreground | None = None
+        self._searched_s = -math.inf
         self._tracks_animal = False
         self._visit = 0
 
@@ -116,56 +114,63 @@ class Pipeline:
 
     def _follow_ready(self, flush: bool) -> list[Passage]:
         passages = []
-        for block, others in self._buffer.ready(flush):
+        for block, backgrounds in self._buffer.ready(flush):
             if block.visit != self._visit:
                 passages += self._end_visit()
-            passages += self._follow(block, others)
+            passages += self._follow(block, backgrounds)
         return passages
 
-    def _follow(self, block: FrameBlock, others: OtherReferences) -> list[Passage]:
-        occupied = [t.last.detection.box for t in self._tracker.tracklets if is_credible(t)]
-        occupied += [box for picture in block.pictures for box, _ in picture.detector_boxes()]
-        background = build_background(block.statistics, others, occupied, find_lingering)
-        self._buffer.keep(block, background.levels)
+    def _follow(self, block: FrameBlock, backgrounds: Backgrounds) -> list[Passage]:
         first, self._followed = block.pictures[0], block.pictures[-1]
         is_new_visit, self._visit = block.visit != self._visit, block.visit
         if first.frame.time_lapse:
+            self._buffer.keep(block, backgrounds.median)
             return []
-        self._align(first, background, is_new_visit)
-        animals = []
-        for picture, following in zip_longest(block.pictures, block.pictures[1:]):
+        animals, tracklets, self._foreground = [], [], None
+        for picture in block.pictures:
             if picture.frame.label:
                 self._labelled = (self._labelled[0] if self._labelled else picture), picture
-            if following and self._can_skip(picture, following):
-                self._tracker.skip(picture.frame, picture.time_s)
-                continue
-            animals += self._accepted(self._track(picture, background), picture.time_s)
-        in_view = (each for each in self._tracker.tracklets if each.unseen_s < 1)
-        self._tracks_animal = any(map(is_credible, in_view))
+            tracklets += (ended := self._track(picture, backgrounds))
+            animals += self._accepted(ended, picture.time_s)
+        tracklets += self._tracker.tracklets
+        credible = list(filter(is_credible, tracklets))
+        self._tracks_animal = any(x.unseen_s < 1 and x in self._tracker.tracklets for x in credible)
+        background = backgrounds.cleared(
+            [
+                [box for each in credible if (box := each.box_at(sample.time_s))]
+                for sample in backgrounds.samples
+            ]
+        )
+        self._buffer.keep(block, background)
+        self._align(first, background, is_new_visit)
+        for tracklet in tracklets:
+            if tracklet.last.time_s >= first.time_s and not tracklet.alignment.moved:
+                tracklet.alignment = self._alignment
         return self._measured(animals)
 
-    def _can_skip(self, picture: Picture, following: Picture) -> bool:
-        if not self._foreground or picture.frame.detections:
-            return False
-        has_moved = partial(self._foreground.has_moved, following)
-        return self._tracker.can_wait_until(following.time_s, has_moved)
+    def _track(self, picture: Picture, backgrounds: Backgrounds) -> list[Tracklet]:
+        """Detects and tracks in one frame, and returns the tracklets that end with it.
 
-    def _track(self, picture: Picture, background: Background) -> list[Tracklet]:
-        """Detects and tracks in one frame, and returns the tracklets that end with it."""
-        self._foreground = Foreground(picture, background, self._foreground)
-        found = detect(self._foreground, self._tracker.predict(picture.time_s))
-        ended = self._tracker.update(observe(found, self._foreground))
-        for tracklet in (*self._tracker.tracklets, *ended):
-            if not tracklet.missed_frames and not tracklet.alignment.moved:
-                tracklet.alignment = self._alignment
-        return ended
+        In video, known animals are sought in every frame, and new ones a few times a second.
+        """
+        is_following, waited_s = self._tracker.is_following, picture.time_s - self._searched_s
+        is_due = not 0 < waited_s < parameters.SEARCH_INTERVAL_S[is_following]
+        if not (is_due or is_following or picture.frame.detections):
+            return []
+        foreground = self._foreground = Foreground(picture, backgrounds, self._foreground)
+        predicted = self._tracker.predict(picture.time_s)
+        proposals, found = None, [] if is_due else detect(foreground, None, predicted)
+        if is_due or not found:
+            proposals, self._searched_s = foreground.proposals(), picture.time_s
+            found = detect(foreground, proposals, predicted if is_due else [])
+        return self._tracker.update(observe(found, foreground, proposals))
 
     def _accepted(self, ended: list[Tracklet], time_s: float) -> list[Tracklet]:
         for tracklet in ended:
             self._on_tracklet(tracklet)
         return self._filter.accept(ended, self._tracker.tracklets, time_s)
 
-    def _align(self, first: Picture, background: Background, is_new_visit: bool) -> None:
+    def _align(self, first: Picture, background: Pixels, is_new_visit: bool) -> None:
         """Relates the working picture to the calibration."""
         frame = first.frame
         if self._shift_monitor and (
@@ -180,7 +185,7 @@ class Pipeline:
         """A species label proves an encounter, so it gives a passage even if nothing was found."""
         animals = self._accepted(self._tracker.end_all(), math.inf)
         track_filter, labelled = self._filter, self._labelled
-        self._filter, self._labelled, self._foreground = TrackFilter(), None, None
+        self._filter, self._labelled, self._searched_s = TrackFilter(), None, -math.inf
         if track_filter.accepted or not labelled:
             return self._measured(animals)
         if track_filter.best:

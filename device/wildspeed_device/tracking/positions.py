@@ -25,41 +25,38 @@ def pixel_track(tracklet: Tracklet, fault: Status | None) -> PixelTrack:
     found = [each.detection for each in seen]
     points_px = scale[[0, 1, 1, 1]] * [(x.u, x.foot_v, x.trunk_v, x.back_v) for x in found]
     boxes_px = np.tile(scale, 2) * [each.detection.box.within(each.scene) for each in seen]
-    located = np.column_stack([points_px[:, :2], se_px[:, :2], boxes_px])
-    keypoints = np.column_stack([points_px[:, 2:], se_px[:, 2:]]).round(2).tolist()
-
-    seen_s = [each.time_s for each in seen]
-    between_s = [time_s for _, time_s in tracklet.between]
-    between = np.column_stack([np.interp(between_s, seen_s, each) for each in located.T])
-    after = np.searchsorted(seen_s, between_s).clip(1, len(seen) - 1)
-    rows = sorted(
-        zip(
-            [(each.frame, each.time_s) for each in seen] + tracklet.between,
-            np.vstack([located, between]).round(2).tolist(),
-            np.r_[flags, flags[after - 1] | flags[after] | Sighting.INTERPOLATED].tolist(),
-            [*map(tuple, keypoints), *[None] * len(between_s)],
-            strict=True,
-        ),
-        key=lambda row: row[0][1],
-    )
-    frames = [frame for (frame, _), *_ in rows]
+    rows = np.column_stack([points_px, se_px, boxes_px]).round(2).tolist()
+    frames = [each.frame for each in seen]
     files = {name: index for index, name in enumerate(dict.fromkeys(f.file for f in frames))}
     bursts = {burst: index for index, burst in enumerate(dict.fromkeys(f.burst for f in frames))}
     positions = [
         Position(
-            round(time_s - seen[0].time_s, 3),
+            round(each.time_s - seen[0].time_s, 3),
             u,
             v,
             u_se,
             v_se,
-            file=files[frame.file],
-            frame=frame.index,
-            burst=bursts[frame.burst],
+            file=files[each.frame.file],
+            frame=each.frame.index,
+            burst=bursts[each.frame.burst],
             flags=flag,
             box=(round(left), round(top), round(right - left), round(bottom - top)),
-            keypoints=rows_v,
+            keypoints=(trunk_v, back_v, trunk_se, back_se),
         )
-        for (frame, time_s), (u, v, u_se, v_se, left, top, right, bottom), flag, rows_v in rows
+        for each, flag, (
+            u,
+            v,
+            trunk_v,
+            back_v,
+            u_se,
+            v_se,
+            trunk_se,
+            back_se,
+            left,
+            top,
+            right,
+            bottom,
+        ) in zip(seen, flags.tolist(), rows, strict=True)
     ]
     if tracklet.alignment.moved:
         fault = Status.CAMERA_MOVED

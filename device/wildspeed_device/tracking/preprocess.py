@@ -4,6 +4,7 @@ Its 8-bit values are called levels. One level is 1.3% of brightness.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,8 @@ from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
 
 WORKING_WIDTH_PX = 400
+# The zero of a signed value in 8 bits.
+NEUTRAL = 128
 
 # Keeps the noise of black pixels from becoming a large ratio.
 _BLACK_OFFSET = 10
@@ -24,18 +27,35 @@ _MAX_STRIP_SHARE = 0.14
 _NO_PIXELS = np.empty((0, 0), np.uint8)
 
 
+class Pixels(NamedTuple):
+    levels: Image
+    # At half the size. It is what best tells a coat from leaves, and shadows hardly change it.
+    redness: Image | None
+
+    @classmethod
+    def from_frame(cls, frame: Frame) -> "Pixels":
+        levels = to_levels(reduced(frame.grey, parameters.MOST_WORKING_PIXELS))
+        if frame.redness is None:
+            return cls(levels, None)
+        return cls(levels, resized(frame.redness, whole(levels).halved()[2:]))
+
+
 @dataclass(frozen=True, slots=True)
 class Picture:
     frame: Frame  # without its pixels
-    levels: Image
+    pixels: Pixels
     # Comparable between the files of a card, and steady through a unit's clock steps.
     time_s: float
 
     @classmethod
     def from_frame(cls, frame: Frame) -> "Picture":
         zero_s = 0.0 if frame.clock.boot_id else frame.clock.zero_unix_s or 0.0
-        levels = to_levels(reduced(frame.grey, parameters.MOST_WORKING_PIXELS))
-        return cls(replace(frame, grey=_NO_PIXELS), levels, zero_s + frame.time_s)
+        bare = replace(frame, grey=_NO_PIXELS, redness=None)
+        return cls(bare, Pixels.from_frame(frame), zero_s + frame.time_s)
+
+    @property
+    def levels(self) -> Image:
+        return self.pixels.levels
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -56,12 +76,6 @@ def to_levels(grey: Image) -> Image:
 
 def to_grey(levels: Image) -> Image:
     return cv2.LUT(levels, _TO_GREY)
-
-
-def grey_step(levels: Image, step_grey: float) -> Image:
-    """Returns how many levels a step of so many grey values makes, at each pixel."""
-    steps = _LEVELS_PER_LOG * step_grey / (_TO_GREY + float(_BLACK_OFFSET))
-    return cv2.LUT(levels, steps.astype(np.uint8))
 
 
 def whole(image: Image) -> Box:

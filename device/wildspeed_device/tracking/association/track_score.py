@@ -39,17 +39,16 @@ def features(tracklet: Tracklet) -> dict[str, float]:
     seen = _sampled(tracklet)
     size_px = median(each.detection.size_px for each in seen)
     logits = sorted((each.detection.logit for each in seen), reverse=True)
+    proposed = sorted((x for each in seen if (x := each.proposal_logit) is not None), reverse=True)
+    moved = sorted(each.detection.moved_logit for each in seen)
     return {
         "constant": -1.0,
         "logit": min(fmean(logits[: len(logits) // 2 + 1]), parameters.MOST_LOGIT),
         "best_logit": min(logits[0], parameters.MOST_LOGIT + 2),
-        "contrast": _log_within(median(each.contrast for each in seen), 0.6, 6),
-        "size": _log_within(size_px, 8, 40),
-        "prominence": _log_within(median(each.prominence for each in seen), 0.05, 1),
-        "share_of_change": median(each.share_of_change for each in seen),
-        "presence": median(map(_presence, seen)),
+        "proposal": min(fmean(proposed[: len(proposed) // 2 + 1] or [0]), 2),
+        "moved": min(moved[len(moved) * 3 // 4], 3),
+        "size": math.log(min(max(size_px, 8), 40)),
         "travel": math.log1p(min(travel_sizes(tracklet), 8)),
-        "motion": -((1 - _liveliness(tracklet)) ** 2),
         "unlike_rain": _unlike_rain(tracklet, size_px) - 1,
         "lasting": -float(_is_fleeting(tracklet)),
     }
@@ -70,18 +69,8 @@ def _sampled(tracklet: Tracklet) -> list[TrackObservation]:
     return tracklet.observations[:: len(tracklet.observations) // _MOST_OBSERVATIONS + 1]
 
 
-def _log_within(value: float, low: float, high: float) -> float:
-    return math.log(min(max(value, low), high))
-
-
 def _ramp(value: float, at_0: float, at_1: float) -> float:
     return min(max((value - at_0) / (at_1 - at_0), 0.0), 1.0)
-
-
-def _presence(seen: TrackObservation) -> float:
-    """A strong change in an otherwise quiet view speaks for an animal of whatever shape."""
-    is_large = _ramp(seen.detection.size_px, 10, 20)
-    return _ramp(seen.share_of_change, 0.2, 0.8) * _ramp(seen.contrast, 1.5, 4) * is_large
 
 
 def _is_fleeting(tracklet: Tracklet) -> bool:
@@ -104,13 +93,6 @@ def _unlike_rain(tracklet: Tracklet, size_px: float) -> float:
         in_line = 0.8 * _ramp(abs(steps[0].imag / steps[0]), 0.5, 0.25) if steps else 0.4
     side_on = _ramp(median(each.box.width / each.box.height for each in seen), 0.7, 1.3)
     return max(_ramp(size_px / tracklet.last.size_px[0], 0.022, 0.04), side_on * in_line)
-
-
-def _liveliness(tracklet: Tracklet) -> float:
-    """A flaw in the background looks the same in every frame. A resting animal moves in a few."""
-    motions = sorted((each.motion for each in tracklet.observations[1:]), reverse=True) or [1.0]
-    often, ever = motions[len(motions) // 10], motions[min(2, len(motions) // 2)]
-    return max(_ramp(often, 0.1, 0.25), 0.6 * _ramp(ever, 0.15, 0.35))
 
 
 def _steady_travel(seen: list[TrackObservation], size_px: float, least_step: float) -> float:

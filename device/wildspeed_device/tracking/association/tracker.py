@@ -1,9 +1,7 @@
 """Multi-object tracking: observations and times go in, and finished tracklets come out."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from wildspeed_device.frames import Frame
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.association.assignment import are_alike, assign, metre_px
 from wildspeed_device.tracking.association.tracklets import Tracklet
@@ -13,7 +11,7 @@ from wildspeed_device.tracking.detection.observations import TrackObservation
 
 
 class Tracker:
-    """For each frame call `predict` and then `update`, or else `skip`."""
+    """For each frame call `predict` and then `update`."""
 
     def __init__(self) -> None:
         self.tracklets: list[Tracklet] = []
@@ -44,24 +42,10 @@ class Tracker:
         self.tracklets = [each for each in self.tracklets if each not in ended]
         return ended
 
-    def can_wait_until(self, time_s: float, has_moved: Callable[[Box, complex], bool]) -> bool:
-        """True if the frames before `time_s` would add nothing to paths measured over a second.
-
-        `has_moved` tells whether the frame at that time shows a box's content so many pixels on.
-        """
-        wait_s = time_s - self._time_s
-        animals = [
-            each
-            for each in self.tracklets
-            if each.usual_logit > parameters.SURE_LOGIT and not each.last.may_be_part
-        ]
-        return 0 < wait_s < parameters.LONGEST_SKIP_S[bool(animals)] and all(
-            each.missed_frames or _carries_on(each, wait_s, has_moved) for each in animals
-        )
-
-    def skip(self, frame: Frame, time_s: float) -> None:
-        for tracklet in self.tracklets:
-            tracklet.skip(frame, time_s)
+    @property
+    def is_following(self) -> bool:
+        """True if it would seek something in the next frame."""
+        return any(map(_is_worth_seeking, self.tracklets))
 
     def end_all(self) -> list[Tracklet]:
         ended, self.tracklets = self.tracklets, []
@@ -100,15 +84,6 @@ def _are_in_file(one: TrackObservation, other: TrackObservation, step_s: float) 
     return is_in_line and faces_alike and abs(apart_px) < reach_px and are_alike(one, other)
 
 
-def _carries_on(
-    tracklet: Tracklet, wait_s: float, has_moved: Callable[[Box, complex], bool]
-) -> bool:
-    """True unless it has bolted, turned or gone behind something."""
-    seen, shift_px = tracklet.last.detection, tracklet.velocity_px_s * wait_s
-    is_near = abs(shift_px) < parameters.LONGEST_SKIP_SIZES * seen.size_px
-    return tracklet.has_velocity and is_near and has_moved(seen.box, shift_px)
-
-
 def _is_worth_seeking(tracklet: Tracklet) -> bool:
     patience = min(len(tracklet.observations), parameters.MOST_FRAMES_SOUGHT)
     return tracklet.usual_logit > parameters.SOUGHT_LOGIT and tracklet.missed_frames <= patience
@@ -116,7 +91,7 @@ def _is_worth_seeking(tracklet: Tracklet) -> bool:
 
 def _is_over(tracklet: Tracklet, time_s: float) -> bool:
     lasted_s = time_s - tracklet.observations[0].time_s
-    positions = len(tracklet.observations) + len(tracklet.between)
+    positions = len(tracklet.observations)
     if lasted_s >= parameters.LONGEST_PASSAGE_S or positions >= parameters.MOST_PASSAGE_FRAMES:
         return True
     if not tracklet.missed_frames:

@@ -1,11 +1,12 @@
 """A tracklet: the observations that seem to be one thing, and its predicted place."""
 
 import math
+from bisect import bisect_left
 from statistics import median
 
 from wildspeed_calibration.camera_shift.monitor import Alignment
-from wildspeed_device.frames import Frame
 from wildspeed_device.tracking import parameters
+from wildspeed_device.tracking.boxes import Box
 from wildspeed_device.tracking.detection.observations import TrackObservation
 
 
@@ -16,9 +17,6 @@ class Tracklet:
         """`rank` tells apart the tracklets that start in one frame."""
         self.observations = [first]
         self.rank = rank
-        # The frames that were skipped between two in which it was seen, with their times.
-        self.between: list[tuple[Frame, float]] = []
-        self._skipped: list[tuple[Frame, float]] = []
         self.alignment = Alignment()
         self.usual_height_px: float = first.detection.box.height
         self.usual_shades = first.shades
@@ -51,6 +49,13 @@ class Tracklet:
         """True if the last frame did not show it, though it should have been in full view."""
         return self.missed_frames > 0 and self.predicted_box.share_in(self.last.scene) == 1
 
+    def box_at(self, time_s: float) -> Box | None:
+        """Returns its box at a time, or at the next when it was seen. None outside its life."""
+        if not self.observations[0].time_s <= time_s <= self.last.time_s:
+            return None
+        index = bisect_left(self.observations, time_s, key=lambda each: each.time_s)
+        return self.observations[index].detection.box
+
     def predict(self, time_s: float, step_s: float) -> None:
         """Moves on to a frame at `time_s`, which is `step_s` after the last."""
         ahead_s = min(time_s - self.last.time_s, parameters.LONGEST_PREDICTION_S)
@@ -61,11 +66,6 @@ class Tracklet:
         self.missed_frames += 1
         # The camera's own pauses do not count as the animal's absence.
         self.unseen_s += min(step_s, 1.0)
-
-    def skip(self, frame: Frame, time_s: float) -> None:
-        """Notes a frame that was not searched, which gets an interpolated position."""
-        if not self.missed_frames and time_s > self.last.time_s:
-            self._skipped.append((frame, time_s))
 
     def update(self, seen: TrackObservation) -> None:
         found, step_s = seen.detection, max(seen.time_s - self.last.time_s, 0.02)
@@ -83,8 +83,6 @@ class Tracklet:
         if not is_crowded or seen.time_s - self._alone.time_s > parameters.LONGEST_PREDICTION_S:
             self._alone = seen
         self.observations.append(seen)
-        self.between += self._skipped if self.missed_frames == 1 else ()
-        self._skipped = []
         self.place_px, self.missed_frames, self.unseen_s = place_px, 0, 0.0
 
     def _gain(self, step_s: float, memory_s: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -10,13 +10,14 @@ import numpy as np
 
 from wildspeed.arrays import Floats, Image
 from wildspeed_device.tracking import parameters
-from wildspeed_device.tracking.background.difference import relit
+from wildspeed_device.tracking.background.lighting import relit
 from wildspeed_device.tracking.background.references import (
-    FrameStatistics,
-    OtherReferences,
-    Reference,
+    REFERENCES_FOR_CONSENSUS,
+    Backgrounds,
+    median_pixels,
+    samples_of,
 )
-from wildspeed_device.tracking.preprocess import Picture, halved, whole
+from wildspeed_device.tracking.preprocess import Picture, Pixels, halved, whole
 
 
 @dataclass
@@ -24,13 +25,13 @@ class FrameBlock:
     """Successive frames under one light."""
 
     pictures: list[Picture]
-    # Counts the runs of frames between long gaps. One run is an visit.
+    # Counts the runs of frames between long gaps. One run is a visit.
     visit: int
     is_open: bool = True
 
     @property
     def size_bytes(self) -> int:
-        return len(self.pictures) * self.pictures[0].levels.size
+        return len(self.pictures) * sum(x.size for x in self.pictures[0].pixels if x is not None)
 
     @property
     def max_held_bytes(self) -> int:
@@ -50,27 +51,25 @@ class FrameBlock:
         return enough or self.size_bytes >= self.max_held_bytes
 
     @cached_property
-    def statistics(self) -> FrameStatistics:
-        levels = [picture.levels for picture in self.pictures]
-        return FrameStatistics.of(levels, self.pictures[0].frame.infrared)
+    def known(self) -> "_Reference":
+        """Its median."""
+        median = median_pixels([each.pixels for each in samples_of(self.pictures)])
+        return _Reference(median, self.pictures[0].frame.infrared, self.visit)
+
+
+@dataclass(eq=False)
+class _Reference:
+    pixels: Pixels
+    infrared: bool | None
+    visit: int
 
     @cached_property
-    def known(self) -> "_KeptReference":
-        return _KeptReference(self.statistics.reference, self.visit)
+    def pattern(self) -> Floats:
+        return _pattern(self.pixels.levels)
 
-
-@dataclass
-class _KeptReference:
-    reference: Reference
-    visit: int
-    pattern: Floats = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.pattern = _pattern(self.reference.levels)
-
-    def likeness(self, other: "_KeptReference") -> float:
-        flags = {self.reference.infrared, other.reference.infrared}
-        if self.reference.levels.shape != other.reference.levels.shape or flags == {True, False}:
+    def likeness(self, other: "_Reference") -> float:
+        flags = {self.infrared, other.infrared}
+        if self.pixels.levels.shape != other.pixels.levels.shape or flags == {True, False}:
             return 0.0
         return float(np.vdot(self.pattern, other.pattern))
 
@@ -78,13 +77,13 @@ class _KeptReference:
 class FrameBuffer:
     def __init__(self) -> None:
         self._held: deque[FrameBlock] = deque()
-        self._kept: list[_KeptReference] = []
+        self._kept: list[_Reference] = []
         self._visit = 0
         self._last: Picture | None = None
         # The first picture of the latest video.
         self._earlier: Picture | None = None
 
-    def add(self, picture: Picture, idle: Reference | None) -> None:
+    def add(self, picture: Picture, idle: Pixels | None) -> None:
         """Holds a picture. `idle` is what a live camera saw just before, while nothing moved."""
         last, self._last = self._last, picture
         continues = last is not None and _same_visit(last, picture)
@@ -94,13 +93,13 @@ class FrameBuffer:
             self._earlier = last
         self._visit += not continues
         if idle and not continues:
-            self._keep(_KeptReference(idle, self._visit))
+            self._keep(_Reference(idle, picture.frame.infrared, self._visit))
         if continues and self._held and self._held[-1].accepts(picture):
             self._held[-1].pictures.append(picture)
         else:
             self.close()
             self._held.append(FrameBlock([picture], self._visit))
-        has_help = any(kept.reference.infrared == picture.frame.infrared for kept in self._kept)
+        has_help = any(kept.infrared == picture.frame.infrared for kept in self._kept)
         if self._held[-1].is_long_enough(has_help):
             self.close()
 
@@ -108,21 +107,25 @@ class FrameBuffer:
         if self._held:
             self._held[-1].is_open = False
 
-    def ready(self, flush: bool) -> Iterator[tuple[FrameBlock, OtherReferences]]:
-        """Yields the blocks that need wait no longer, each with the references like it."""
-        while self._held and not self._held[0].is_open:
-            others = self._others(self._held[0])
+    def ready(self, flush: bool) -> Iterator[tuple[FrameBlock, Backgrounds]]:
+        """Yields the blocks that need wait for no more references, each with its backgrounds."""
+        while self._held and not (block := self._held[0]).is_open:
+            alike = self._alike(block.known)
+            # The background from moments before is a better guide than any number of others.
+            just_before = [each for each in alike if each.visit == block.visit][:1]
             if not (
-                others.suffice_for(self._held[0].statistics.reference) or flush or self._is_full()
+                just_before or len(alike) >= REFERENCES_FOR_CONSENSUS or flush or self._is_full()
             ):
                 return
-            yield self._held.popleft(), others
+            references = [each.pixels for each in just_before or alike]
+            samples = samples_of(self._held.popleft().pictures)
+            yield block, Backgrounds(samples, block.known.pixels, references)
 
-    def keep(self, block: FrameBlock, background: Image) -> None:
+    def keep(self, block: FrameBlock, background: Pixels) -> None:
         """Remembers a block's background, as a reference for later blocks."""
-        self._keep(_KeptReference(block.statistics.reference.cleared(background), block.visit))
+        self._keep(replace(block.known, pixels=background))
 
-    def _keep(self, known: _KeptReference) -> None:
+    def _keep(self, known: _Reference) -> None:
         """The light that is best represented gives way, so that day and night both last."""
         alike = [
             kept
@@ -142,18 +145,12 @@ class FrameBuffer:
             self._kept = [kept for kept in self._kept if kept is not dropped]
         self._kept.append(known)
 
-    def _others(self, block: FrameBlock) -> OtherReferences:
-        own = block.known
+    def _alike(self, own: _Reference) -> list[_Reference]:
+        """Returns the kept and waiting references that are like one, the most alike first."""
         waiting = [held for held in self._held if not held.is_open and held.visit != own.visit]
         later = {held.visit: held.known for held in waiting}
         candidates = sorted([*self._kept, *later.values()], key=own.likeness, reverse=True)
-        alike = [
-            known
-            for known in candidates
-            if own.likeness(known) > parameters.LEAST_REFERENCE_LIKENESS
-        ]
-        just_before = next((known.reference for known in alike if known.visit == own.visit), None)
-        return OtherReferences([known.reference for known in alike], just_before)
+        return [x for x in candidates if own.likeness(x) > parameters.LEAST_REFERENCE_LIKENESS]
 
     def _is_full(self) -> bool:
         held_bytes = sum(held.size_bytes for held in self._held)

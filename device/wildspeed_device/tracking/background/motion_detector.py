@@ -7,10 +7,8 @@ import numpy as np
 
 from wildspeed.arrays import Floats, Image
 from wildspeed_device.frames import Frame
-from wildspeed_device.tracking import parameters
-from wildspeed_device.tracking.background.references import FrameStatistics, Reference
-from wildspeed_device.tracking.blobs import square
-from wildspeed_device.tracking.preprocess import reduced, to_levels
+from wildspeed_device.tracking.background.references import median_pixels
+from wildspeed_device.tracking.preprocess import Pixels, reduced, to_levels
 
 _MAX_PIXELS = 25_000
 _SNAPSHOT_INTERVAL_S = 2.0
@@ -19,7 +17,7 @@ _MEMORY_S = 10.0
 _LEARNING_FRAMES = 8
 _FLOOR_LEVELS = 6.0
 _NOISE_FACTOR = 4.0
-_SQUARE_2 = square(2)
+_SQUARE_2 = np.ones((2, 2), np.uint8)
 
 
 class MotionDetector:
@@ -29,7 +27,7 @@ class MotionDetector:
         self._frames = 0
         self._time_s = self._snapshot_s = 0.0
         self._infrared: bool | None = None
-        self._snapshots: deque[Image] = deque(maxlen=3)
+        self._snapshots: deque[Pixels] = deque(maxlen=3)
 
     def watch(self, frame: Frame) -> bool:
         """Learns from an idle frame, and returns whether anything moves in it."""
@@ -49,7 +47,7 @@ class MotionDetector:
         cv2.accumulateWeighted(cv2.min(difference, limit), self._deviation, rate)
         due = not self._snapshots or abs(frame.time_s - self._snapshot_s) >= _SNAPSHOT_INTERVAL_S
         if due and not moves:
-            self._snapshots.append(to_levels(reduced(frame.grey, parameters.MOST_WORKING_PIXELS)))
+            self._snapshots.append(Pixels.from_frame(frame))
             self._snapshot_s = frame.time_s
         return moves
 
@@ -64,13 +62,11 @@ class MotionDetector:
         comparable = first.shape == second.shape == self._usual.shape
         return comparable and _stands_out(*self._compare(second, first))
 
-    def take_reference(self) -> Reference | None:
+    def take_reference(self) -> Pixels | None:
         """Returns the view while nothing moved, if there was such a time since the last call."""
         snapshots = list(self._snapshots)
         self._snapshots.clear()
-        return (
-            FrameStatistics.of(snapshots, self._infrared).reference if len(snapshots) == 3 else None
-        )
+        return median_pixels(snapshots) if len(snapshots) == 3 else None
 
     def _knows(self, small: Floats, infrared: bool | None) -> bool:
         return small.shape == self._usual.shape and infrared == self._infrared

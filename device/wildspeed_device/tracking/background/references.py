@@ -1,82 +1,96 @@
-"""Reference pictures: what a block of frames usually shows, and how much it ranges."""
+"""What a block's frames are compared with: each other, their median, and another time's."""
 
-from dataclasses import dataclass, replace
-from functools import reduce
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from wildspeed.arrays import Image
-from wildspeed_device.tracking.background.difference import relit
+from wildspeed_device.tracking.background.lighting import at_gain_of, relit
 from wildspeed_device.tracking.boxes import Box
-from wildspeed_device.tracking.preprocess import median_picture, scene_box
+from wildspeed_device.tracking.preprocess import Picture, Pixels, median_picture, scene_box
 
 _MOST_SAMPLES = 7
+# In fewer frames than this, the median says less than the frames themselves.
+_LEAST_FRAMES_FOR_MEDIAN = 5
 # So many references outvote an animal in any one of them.
-_REFERENCES_FOR_CONSENSUS = 3
-# And so many tell where plants sway from where an animal passed.
-RANGES_FOR_WIND = 2
+REFERENCES_FOR_CONSENSUS = 3
+
+
+def median_pixels(pictures: Sequence[Pixels]) -> Pixels:
+    """Returns the median of pictures of one view, at the exposure of the middle one."""
+    middle = pictures[len(pictures) // 2]
+    if len(pictures) < 3:
+        return middle
+    levels = [
+        each.levels if each is middle else at_gain_of(each.levels, middle.levels)
+        for each in pictures
+    ]
+    redness = [each.redness for each in pictures if each.redness is not None]
+    return Pixels(median_picture(levels), median_picture(redness) if redness else None)
+
+
+def samples_of(pictures: Sequence[Picture]) -> list[Picture]:
+    """Returns a few pictures, spread through a block."""
+    chosen = np.linspace(0, len(pictures) - 1, min(len(pictures), _MOST_SAMPLES)).round()
+    return [pictures[int(index)] for index in chosen]
 
 
 @dataclass(frozen=True)
-class Reference:
-    levels: Image
-    # How far each pixel's neighbourhood ranged. One frame alone cannot tell.
-    range: Image | None
-    infrared: bool | None
-    # A lone frame as it was before any animal was removed from it.
-    original: Image | None = None
+class Backgrounds:
+    """A slow animal stays in its block's median, so only a reference shows the ground behind it."""
 
-    def cleared(self, levels: Image) -> "Reference":
-        """Returns it with these levels, from which animals have been removed."""
-        return replace(self, levels=levels, original=self.levels if self.range is None else None)
+    samples: list[Picture]
+    median: Pixels
+    # Of the same view under like light at other times, the most alike first.
+    references: list[Pixels]
 
+    @cached_property
+    def scene(self) -> Box:
+        return scene_box(self.median.levels)
 
-@dataclass(frozen=True)
-class OtherReferences:
-    """References of the same view under like light, most alike first."""
+    def of(self, picture: Picture) -> list[Pixels]:
+        """Returns a frame's three backgrounds: the block's best, its furthest frame, a reference."""
+        others = [each for each in self.samples if each is not picture]
+        others.sort(key=lambda each: abs(each.time_s - picture.time_s), reverse=True)
+        within = [each.pixels for each in others[:2]] or [self._reference or picture.pixels]
+        if len(self.samples) >= _LEAST_FRAMES_FOR_MEDIAN:
+            within = [self.median, within[0]]
+        return [within[0], within[-1], self._reference or within[0]]
 
-    every: list[Reference]
-    # The background from moments before, which is a better guide than any number of others.
-    just_before: Reference | None
+    def cleared(self, animals: Sequence[Iterable[Box]]) -> Pixels:
+        """Returns the median without the animals that lingered, given their boxes in each sample."""
+        covers = np.zeros((len(animals), *self.median.levels.shape), np.uint8)
+        for cover, boxes in zip(covers, animals, strict=True):
+            for box in boxes:
+                cover[box.grown(2 + box.height // 6).within(self.scene).slices] = 1
+        lingered = cv2.compare(
+            covers.sum(axis=0, dtype=np.uint8), (len(covers) - 1) // 2, cv2.CMP_GT
+        )
+        if not cv2.countNonZero(lingered):
+            return self.median
+        levels, redness = (None if each is None else each.copy() for each in self.median)
+        assert levels is not None
+        sources = [(self._reference, lingered)] if self._reference else []
+        sources += [
+            (each.pixels, lingered * (1 - cover))
+            for each, cover in zip(self.samples, covers, strict=True)
+        ]
+        for source, mask in sources:
+            cv2.copyTo(at_gain_of(source.levels, self.median.levels), mask, levels)
+            if redness is not None and source.redness is not None:
+                cv2.copyTo(source.redness, mask[::2, ::2], redness)
+        return Pixels(levels, redness)
 
-    @property
-    def guides(self) -> list[Reference]:
-        if self.just_before:
-            return [self.just_before]
-        return self.every[: _REFERENCES_FOR_CONSENSUS if self._have_consensus else 1]
-
-    @property
-    def ranges(self) -> list[Image]:
-        return [each.range for each in self.every if each.range is not None]
-
-    def suffice_for(self, own: Reference) -> bool:
-        """True if later references would add nothing, about the background or about the wind."""
-        knows_wind = own.range is None or len(self.ranges) >= RANGES_FOR_WIND
-        return self.just_before is not None or (self._have_consensus and knows_wind)
-
-    @property
-    def _have_consensus(self) -> bool:
-        return len(self.every) >= _REFERENCES_FOR_CONSENSUS
-
-
-@dataclass(frozen=True)
-class FrameStatistics:
-    """The temporal median and range of a few frames, spread through a block."""
-
-    reference: Reference
-    samples: list[Image]  # under one lighting, in time order
-    scene: Box
-
-    @classmethod
-    def of(cls, pictures: list[Image], infrared: bool | None) -> "FrameStatistics":
-        chosen = np.linspace(0, len(pictures) - 1, min(len(pictures), _MOST_SAMPLES)).round()
-        samples = [pictures[int(index)] for index in chosen]
-        middle = samples[len(samples) // 2]
-        scene = scene_box(middle)
-        if len(samples) == 1:
-            return cls(Reference(middle, None, infrared), samples, scene)
-        samples = [each if each is middle else relit(each, middle, scene) for each in samples]
-        usual = median_picture(samples) if len(samples) > 2 else middle
-        spread = cv2.blur(reduce(np.maximum, samples) - reduce(np.minimum, samples), (5, 5))
-        return cls(Reference(usual, spread, infrared), samples, scene)
+    @cached_property
+    def _reference(self) -> Pixels | None:
+        if not self.references:
+            return None
+        enough = len(self.references) >= REFERENCES_FOR_CONSENSUS
+        best = self.references[: REFERENCES_FOR_CONSENSUS if enough else 1]
+        levels: list[Image] = [relit(each.levels, self.median.levels, self.scene) for each in best]
+        return median_pixels(
+            [Pixels(one, each.redness) for one, each in zip(levels, best, strict=True)]
+        )

@@ -1,19 +1,19 @@
-"""A small convolutional network that detects animals in a crop. `device.training` makes it."""
+"""Detects and describes the animals in a crop, by a small convolutional network."""
 
-import threading
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from wildspeed.arrays import Floats
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
-from wildspeed_device.tracking.detection.crops import SIDE_PX
+from wildspeed_device.tracking.detection.networks import Network
 
 NETWORK_FILE = Path(__file__).with_name("detector.onnx")
+# The network is trained for these: a crop's side, and the window's shape around an animal.
+CROP_PX = 48
+MARGIN, MOST_ASPECT, LEAST_WINDOW_PX = 1.6, 2.0, 24
 # The rows of the network's output, which has a column for each cell of the crop.
 _LOGIT, _U, _TRUNK_V, _U_ERROR, _TRUNK_ERROR = 0, 6, 8, 10, 12
 _LOG_ERRORS = slice(10, 14)
@@ -22,6 +22,7 @@ _SE_OF_MEAN_ERROR = 2**0.5
 _MOST_ANIMALS = 3
 # In shares of the box: cells this near the best one vote with it, and this far are another animal.
 _VOTING_REACH, _SUPPRESSING_REACH = 0.2, 0.35
+_network = Network(NETWORK_FILE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,8 @@ class AnimalDetection:
     hidden_logit: float
     # 1 if it surely faces right, and -1 if left.
     facing: float = 0.0
+    # The log odds that it has moved at all within its block.
+    moved_logit: float = 0.0
 
     @classmethod
     def from_box(cls, box: Box) -> "AnimalDetection":
@@ -64,6 +67,7 @@ class AnimalDetection:
                     x.logit,
                     x.hidden_logit,
                     x.facing,
+                    x.moved_logit,
                 ]
             )
             for x in (self, other)
@@ -71,10 +75,10 @@ class AnimalDetection:
         share = other.se_px[0] * other.se_px[2]
         share /= share + self.se_px[0] * self.se_px[2]
         mean = (share * mine + (1 - share) * theirs).tolist()
-        u, foot_v, trunk_v, back_v, *se_px, logit, hidden_logit, facing = mean[4:]
+        u, foot_v, trunk_v, back_v, *se_px, logit, hidden_logit, facing, moved = mean[4:]
         box = Box(*map(round, mean[:4]))
         return AnimalDetection(
-            box, u, foot_v, trunk_v, back_v, tuple(se_px), logit, hidden_logit, facing
+            box, u, foot_v, trunk_v, back_v, tuple(se_px), logit, hidden_logit, facing, moved
         )
 
     @property
@@ -87,24 +91,20 @@ class AnimalDetection:
         return float(0.7 * self.box.area**0.5)
 
 
-class _Loaded(threading.local):
-    """One network cannot serve two threads at once."""
-
-    @cached_property
-    def network(self) -> cv2.dnn.Net:
-        return cv2.dnn.readNetFromONNX(np.fromfile(NETWORK_FILE, np.uint8))
-
-
-_loaded = _Loaded()
+def window_around(box: Box) -> Box:
+    """Returns the window to crop for an animal. Its shape spends the few pixels where they count."""
+    across = max(MARGIN * max(box.width, box.height / MOST_ASPECT), LEAST_WINDOW_PX) / 2
+    down = max(MARGIN * max(box.height, box.width / MOST_ASPECT), LEAST_WINDOW_PX) / 2
+    u, v = box.centre
+    return Box(round(u - across), round(v - down), round(u + across), round(v + down))
 
 
 def detect_in_crop(planes: Floats, window: Box, mirror: bool = False) -> list[AnimalDetection]:
-    """Returns the animals in the `crop_planes` of a window, by weighted box voting.
+    """Returns the animals in the `input_planes` of a window, by weighted box voting.
 
     With `mirror` the network sees the crop from behind, and so makes other errors.
     """
-    _loaded.network.setInput(np.ascontiguousarray(planes[None, ..., :: -1 if mirror else 1]))
-    cells = _loaded.network.forward()[0]
+    cells = _network(planes[..., :: -1 if mirror else 1])
     cells = cells[:, cells[_LOGIT] > parameters.LEAST_LOGIT]
     if not cells.size:
         return []
@@ -126,13 +126,15 @@ def detect_in_crop(planes: Floats, window: Box, mirror: bool = False) -> list[An
 
 
 def _in_picture(output: list[float], window: Box, mirror: bool) -> AnimalDetection:
-    logit, hidden, left, top, right, bottom, u, *rows, u_error, foot, trunk, back, facing = output
+    logit, hidden, left, top, right, bottom, u, *rows, u_error, foot, trunk, back, facing, moved = (
+        output
+    )
     if mirror:
-        left, right, u, facing = SIDE_PX - right, SIDE_PX - left, SIDE_PX - u, -facing
-    across, down = window.width / SIDE_PX, window.height / SIDE_PX
+        left, right, u, facing = CROP_PX - right, CROP_PX - left, CROP_PX - u, -facing
+    across, down = window.width / CROP_PX, window.height / CROP_PX
     left, right, u = (window.left + across * each for each in (left, right, u))
     top, bottom, *rows = (window.top + down * each for each in (top, bottom, *rows))
     box = Box(round(left), round(top), round(max(right, left + 2)), round(max(bottom, top + 2)))
     across, down = _SE_OF_MEAN_ERROR * across, _SE_OF_MEAN_ERROR * down
     se_px = across * u_error, down * foot, down * trunk, down * back
-    return AnimalDetection(box, u, rows[0], rows[1], rows[2], se_px, logit, hidden, facing)
+    return AnimalDetection(box, u, rows[0], rows[1], rows[2], se_px, logit, hidden, facing, moved)

@@ -1,39 +1,38 @@
-"""What one frame shows that its background does not."""
+"""What one frame shows that its backgrounds do not."""
 
 import cv2
 
-from wildspeed.arrays import Floats, Image
-from wildspeed_device.tracking.background import difference as comparison
-from wildspeed_device.tracking.background.model import Background
+from wildspeed.arrays import Floats
+from wildspeed_device.tracking.background.references import Backgrounds
 from wildspeed_device.tracking.boxes import Box
-from wildspeed_device.tracking.detection.change_map import ChangeMap
-from wildspeed_device.tracking.detection.crops import crop_planes
-from wildspeed_device.tracking.detection.detector import AnimalDetection, detect_in_crop
-from wildspeed_device.tracking.preprocess import Picture, halved, resized
+from wildspeed_device.tracking.detection.detector import CROP_PX, AnimalDetection, detect_in_crop
+from wildspeed_device.tracking.detection.planes import cropped, input_planes
+from wildspeed_device.tracking.detection.proposals import VIEW_PX, Proposals
+from wildspeed_device.tracking.preprocess import Picture, Pixels
 
 
 class Foreground:
-    def __init__(self, picture: Picture, background: Background, last: "Foreground | None") -> None:
-        self.picture = picture
-        self.scene = background.scene
-        self._background = comparison.relit(background.levels, picture.levels, self.scene)
-        self.changes: ChangeMap = ChangeMap(
-            comparison.coarse_change(picture.levels, self._background),
-            background,
-            picture.time_s,
-            last.changes if last else None,
-        )
+    def __init__(self, picture: Picture, backgrounds: Backgrounds, last: "Foreground | None") -> None:
+        """`last` is the block's previous one, whose resampled backgrounds serve again."""
+        self.picture, self.scene = picture, backgrounds.scene
+        self._pictures = [picture.pixels, *backgrounds.of(picture)]
+        self._views: dict[int, Pixels] = last._views if last else {}
+
+    def proposals(self) -> Proposals:
+        known = self._views
+        self._views = {
+            id(each): known.get(id(each)) or cropped([each], self.scene, self.scene, VIEW_PX)[0]
+            for each in self._pictures
+        }
+        return Proposals(input_planes([self._views[id(x)] for x in self._pictures]), self.scene)
 
     def animals_in(self, window: Box, mirror: bool = False) -> list[AnimalDetection]:
         """Returns the detector's answer for one window."""
-        if not window.within(self.scene).area:
+        if not window.halved().within(self.scene.halved()).area or not window.share_in(self.scene):
             return []
-        planes = crop_planes(self.picture.levels, self._background, window, self.scene)
-        return [
-            each
-            for each in detect_in_crop(planes, window, mirror)
-            if each.box.within(self.scene).area
-        ]
+        planes = input_planes(cropped(self._pictures, window, self.scene, (CROP_PX, CROP_PX)))
+        found = detect_in_crop(planes, window, mirror)
+        return [each for each in found if each.box.within(self.scene).area]
 
     def shades(self, box: Box) -> Floats:
         """Returns a box's mean level in four bands, from top to bottom."""
@@ -41,19 +40,3 @@ class Foreground:
         third = (right - left) // 3
         middle = self.picture.levels[top:bottom, left + third : right - third]
         return cv2.resize(middle, (1, 4), interpolation=cv2.INTER_AREA).astype(float)
-
-    def has_moved(self, later: Picture, box: Box, shift_px: complex) -> bool:
-        """True if a later frame, so far along, is more like this box than like the ground."""
-        du, dv = round(shift_px.real), round(shift_px.imag)
-        before = box.within(self.scene).within(self.scene.shifted(-du, -dv))
-        if before.area < box.area / 2:
-            return False
-        after = before.shifted(du, dv)
-        now = _sketch(later.levels, after)
-        return cv2.norm(now, _sketch(self.picture.levels, before)) < cv2.norm(
-            now, _sketch(self._background, after)
-        )
-
-
-def _sketch(levels: Image, box: Box) -> Image:
-    return halved(resized(levels[box.slices], (16, 16)), 2)

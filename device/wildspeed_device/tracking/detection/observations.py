@@ -1,14 +1,13 @@
-"""A detection with its frame, its appearance and its contrast: all that the tracker is given."""
+"""A detection with its frame, its appearance and its standing: all that the tracker is given."""
 
-import math
 from dataclasses import dataclass
 
 from wildspeed.arrays import Floats
 from wildspeed_device.frames import DetectorBox, Frame
-from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
 from wildspeed_device.tracking.detection.detector import AnimalDetection
 from wildspeed_device.tracking.detection.foreground import Foreground
+from wildspeed_device.tracking.detection.proposals import Proposals
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +19,8 @@ class TrackObservation:
     size_px: tuple[int, int]
     scene: Box
     shades: Floats
-    # Its change, as a multiple of what noise and wind give there.
-    contrast: float
-    share_of_change: float
-    # Its change times its odds, against the largest such product in the frame.
-    prominence: float
-    # How much of its change is new in the last few seconds.
-    motion: float
+    # The proposal network's log odds there, in the frames that were searched whole.
+    proposal_logit: float | None
     detector_box: DetectorBox | None = None
 
     # The tracker fills these in. It overlaps another animal, or the place where one is predicted.
@@ -45,14 +39,11 @@ class TrackObservation:
         return self.share_in_view < 1
 
 
-def observe(found: list[AnimalDetection], foreground: Foreground) -> list[TrackObservation]:
+def observe(
+    found: list[AnimalDetection], foreground: Foreground, proposals: Proposals | None
+) -> list[TrackObservation]:
     """Returns an observation for each of a frame's detections."""
-    picture, changes = foreground.picture, foreground.changes
-    contrasts = [changes.contrast(each.box) for each in found]
-    weights = [
-        (each.box.area * contrast + 1) * math.exp(min(each.logit, parameters.MOST_LOGIT) / 2)
-        for each, contrast in zip(found, contrasts, strict=True)
-    ]
+    picture = foreground.picture
     return [
         TrackObservation(
             picture.frame,
@@ -60,14 +51,11 @@ def observe(found: list[AnimalDetection], foreground: Foreground) -> list[TrackO
             each,
             picture.size_px,
             foreground.scene,
-            shades=foreground.shades(each.box),
-            contrast=contrast,
-            share_of_change=changes.share(each.box.grown(round(2 * each.size_px))),
-            prominence=weight / max(weights),
-            motion=changes.motion(each.box),
-            detector_box=_best_match(each.box, picture.detector_boxes()),
+            foreground.shades(each.box),
+            proposals.logit_in(each.box) if proposals else None,
+            _best_match(each.box, picture.detector_boxes()),
         )
-        for each, contrast, weight in zip(found, contrasts, weights, strict=True)
+        for each in found
     ]
 
 

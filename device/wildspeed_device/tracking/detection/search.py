@@ -1,0 +1,109 @@
+"""Runs the detector on a frame's proposals, and where tracked animals are predicted."""
+
+import math
+
+from wildspeed_device.tracking import parameters
+from wildspeed_device.tracking.boxes import Box
+from wildspeed_device.tracking.detection.detector import AnimalDetection, window_around
+from wildspeed_device.tracking.detection.foreground import Foreground
+from wildspeed_device.tracking.detection.proposals import Proposals
+
+_LEAST_BOX_PX = 5
+
+
+def detect(
+    foreground: Foreground, proposals: Proposals | None, predicted: list[Box]
+) -> list[AnimalDetection]:
+    """Returns a frame's animals. Each box from the user's own detector holds one for certain."""
+    search = _Search(foreground)
+    given = [box for box, _ in foreground.picture.detector_boxes()]
+    given = [box for box in given if box.within(foreground.scene).area]
+    for box in given:
+        search.look(box, parameters.LEAST_LOGIT)
+    for box in given:
+        is_missed = all(box.overlap(each.box) < 0.1 for each in search.animals)
+        if is_missed and min(box.width, box.height) >= _LEAST_BOX_PX:
+            search.add(AnimalDetection.from_box(box))
+    empty_looks = 0
+    for box, logit in proposals or ():
+        if empty_looks >= parameters.MOST_EMPTY_LOOKS and logit < 0:
+            break
+        if len(search.animals) < parameters.MOST_ANIMALS and not search.has_seen(box, logit):
+            empty_looks += search.look(box, parameters.LEAST_LOGIT) < parameters.SURE_LOGIT
+    for box in predicted:
+        if not (proposals and search.has_seen(box, 0)):
+            search.look(box, parameters.LEAST_LOGIT)
+    if parameters.REFINED_LOGIT < 50 and proposals:
+        return [_refined(foreground, each) for each in search.animals]
+    return search.animals
+
+
+def _refined(foreground: Foreground, animal: AnimalDetection) -> AnimalDetection:
+    """Returns a likely animal averaged with a second, mirrored look that is centred on it."""
+    if animal.logit < parameters.REFINED_LOGIT:
+        return animal
+    again = foreground.animals_in(window_around(animal.box), mirror=True)
+    same = max(again, key=lambda each: each.box.overlap(animal.box), default=None)
+    return animal.averaged(same) if same and same.box.overlap(animal.box) > 0.4 else animal
+
+
+class _Search:
+    def __init__(self, foreground: Foreground) -> None:
+        self._foreground = foreground
+        self.animals: list[AnimalDetection] = []
+        self._looked: list[Box] = []
+
+    def add(self, animal: AnimalDetection) -> None:
+        self.animals = [*(each for each in self.animals if not _duplicates(each, animal)), animal]
+
+    def has_seen(self, box: Box, logit: float) -> bool:
+        """True if a look at a box would find nothing new. A doubtful one may be a sure one's part."""
+        sure = [each.box for each in self.animals if each.logit > parameters.SURE_LOGIT]
+        if logit < 0 and any(box.share_in(each) > 0.7 for each in sure):
+            return True
+        return any(box.overlap(each) > parameters.SAME_LOOK_OVERLAP for each in self._looked + sure)
+
+    def look(self, box: Box, least_logit: float) -> float:
+        """Adds the best new animal around a box, centring the crop on it, and returns its logit."""
+        for recrops in range(parameters.MOST_RECROPS + 1):
+            window = window_around(box)
+            new = filter(self._is_new, self._foreground.animals_in(window))
+            if not (found := [(each, _misalignment(window, each)) for each in new]):
+                self._looked.append(box)
+                return -math.inf
+            animal, misalignment = max(found, key=lambda pair: pair[0].logit - 6 * pair[1])
+            if misalignment <= parameters.MOST_MISALIGNMENT or animal.logit < least_logit + recrops:
+                break
+            box = animal.box
+        self._looked.append(box)
+        if animal.logit > least_logit:
+            self.add(animal)
+        return animal.logit
+
+    def _is_new(self, animal: AnimalDetection) -> bool:
+        return not any(_duplicates(animal, other) for other in self.animals)
+
+
+def _duplicates(one: AnimalDetection, other: AnimalDetection) -> bool:
+    """Non-maximum suppression: true if `one` overlaps an `other` that is surer or larger."""
+    if not (inside := one.box.share_in(other.box)):
+        return False
+    around = other.box.share_in(one.box)
+    are_both_sure = min(one.logit, other.logit) > parameters.SURE_LOGIT and inside * around < 0.36
+    if max(inside, around) < parameters.DUPLICATE_OVERLAP[are_both_sure]:
+        return False
+    larger = one if one.box.area > other.box.area else other
+    bonus = 2 * math.log(one.box.area / other.box.area) * (larger.logit > parameters.SURE_LOGIT)
+    return one.logit + bonus <= other.logit + 0.5
+
+
+def _misalignment(window: Box, animal: AnimalDetection) -> float:
+    """Returns how far a window is from the animal's ideal one, as a share of the animal's size."""
+    ideal = window_around(animal.box)
+    (u, v), (ideal_u, ideal_v) = window.centre, ideal.centre
+    return max(
+        1.6 * abs(u - ideal_u) / ideal.width,
+        1.6 * abs(v - ideal_v) / ideal.height,
+        0.7 * abs(math.log(window.width / ideal.width)),
+        0.7 * abs(math.log(window.height / ideal.height)),
+    )

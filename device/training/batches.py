@@ -47,7 +47,9 @@ class ScenePool:
 
     def __init__(self, size: int, first_seed: int, workers: int, device: torch.device) -> None:
         scenes = _DrawnScenes(first_seed)
-        loader = DataLoader(scenes, _SCENES_A_DELIVERY, num_workers=workers, pin_memory=device.type == "cuda")
+        loader = DataLoader(
+            scenes, _SCENES_A_DELIVERY, num_workers=workers, pin_memory=device.type == "cuda"
+        )
         self._deliveries = iter(loader)
         self._size, self._drawn = size - size % _SCENES_A_DELIVERY, 0
         self._fields = [

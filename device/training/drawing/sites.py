@@ -44,7 +44,9 @@ class DrawnSite:
         for _ in range(int(one_of(rng, 0, 0, 2, 5))):
             add_litter(rng, self._lasting)
         light = _fall_off(rng, night)
-        usual_grey = log_uniform(rng, one_of(rng, 8, 30, 60) if night else 35, 230 if night else 170)
+        usual_grey = log_uniform(
+            rng, one_of(rng, 8, 30, 60) if night else 35, 230 if night else 170
+        )
         self._usual_light = light * (usual_grey / float((light * ground).mean()))
         tufts = int(log_uniform(rng, 2, 150)) if rng.random() < 0.45 else 0
         grass_px = min(log_uniform(rng, 0.1, 1.1) * unit_px, 70)

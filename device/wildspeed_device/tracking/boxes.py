@@ -65,13 +65,12 @@ class Box(NamedTuple):
         )
 
     def share_in(self, other: "Box") -> float:
-        if self.left >= other.right or self.right <= other.left:
-            return 0.0
-        return self.within(other).area / max(self.area, 1)
+        return self._common_px(other) / (self.area or 1)
 
     def overlap(self, other: "Box") -> float:
         """1 for the same box, and 0 for boxes that do not meet."""
-        return self.share_in(other) * other.share_in(self)
+        common_px = self._common_px(other)
+        return common_px and common_px**2 / (self.area * other.area)
 
     def gaps(self, other: "Box") -> tuple[int, int]:
         """The clear columns and rows between two boxes; negative where they overlap."""
@@ -79,3 +78,15 @@ class Box(NamedTuple):
             max(self.left, other.left) - min(self.right, other.right),
             max(self.top, other.top) - min(self.bottom, other.bottom),
         )
+
+    def _common_px(self, other: "Box") -> int:
+        """Without calls, as a crowd needs hundreds of these a frame."""
+        left, top, right, bottom = self
+        its_left, its_top, its_right, its_bottom = other
+        width = (right if right < its_right else its_right) - (
+            left if left > its_left else its_left
+        )
+        height = (bottom if bottom < its_bottom else its_bottom) - (
+            top if top > its_top else its_top
+        )
+        return width * height if width > 0 < height else 0

@@ -99,7 +99,7 @@ def resized(image: Image, size_px: tuple[int, ...]) -> Image:
 def halved(image: Image, times: int = 1) -> Image:
     """Block means. OpenCV halves ten times faster than it reduces by any other factor."""
     for _ in range(times):
-        image = resized(image, (max(image.shape[1] // 2, 1), max(image.shape[0] // 2, 1)))
+        image = resized(image, (image.shape[1] // 2 or 1, image.shape[0] // 2 or 1))
     return image
 
 

@@ -12,7 +12,9 @@ from wildspeed_device.tracking.preprocess import Picture, Pixels
 
 
 class Foreground:
-    def __init__(self, picture: Picture, backgrounds: Backgrounds, last: "Foreground | None") -> None:
+    def __init__(
+        self, picture: Picture, backgrounds: Backgrounds, last: "Foreground | None"
+    ) -> None:
         """`last` is the block's previous one, whose resampled backgrounds serve again."""
         self.picture, self.scene = picture, backgrounds.scene
         self._pictures = [picture.pixels, *backgrounds.of(picture)]

@@ -69,7 +69,9 @@ def _differences(own: Image, others: list[Image], with_own: bool) -> list[Image]
     samples = samples[:, samples.any(axis=0)]
     samples[:-1] = samples[-1] - samples[:-1]
     samples.sort()
-    medians = samples[:, (samples.shape[1] - 1) // 2].tolist() if samples.size else [0] * len(samples)
+    medians = (
+        samples[:, (samples.shape[1] - 1) // 2].tolist() if samples.size else [0] * len(samples)
+    )
     terms = [(each, -GAIN) for each in others] + [(own, 0)] * with_own
     return [
         cv2.addWeighted(own, GAIN, other, weight, NEUTRAL - GAIN * median)

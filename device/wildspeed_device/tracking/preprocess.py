@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from wildspeed.arrays import Image
+from wildspeed.arrays import Image, ranked_picture
 from wildspeed_device.frames import DetectorBox, Frame
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
@@ -108,13 +108,8 @@ def enlarged(image: Image, like: Image) -> Image:
 
 
 def median_picture(pictures: list[Image]) -> Image:
-    """Each pixel's (lower) median, by a sorting network, which is far faster than np.median."""
-    rest = list(pictures)
-    for _ in range((len(pictures) + 1) // 2):
-        least = rest.pop()
-        for index, other in enumerate(rest):
-            least, rest[index] = np.minimum(least, other), np.maximum(least, other)
-    return least
+    """Returns each pixel's lower median."""
+    return ranked_picture(pictures, (len(pictures) - 1) // 2)
 
 
 def scene_box(levels: Image) -> Box:

@@ -30,7 +30,7 @@ def failing(function, numbers):
     return read
 
 
-@pytest.mark.parametrize("stage", [(decoding, "read_grey"), (scan, "_read_header")], ids=str)
+@pytest.mark.parametrize("stage", [(decoding, "read_pixels"), (scan, "_read_header")], ids=str)
 @pytest.mark.parametrize("lost", [range(151, 301), range(61, 211), range(1, 151)], ids=str)
 def test_a_card_that_drops_out_fails_and_keeps_its_trap_rate(
     long_card, tmp_path, monkeypatch, stage, lost
@@ -45,7 +45,7 @@ def test_a_card_that_drops_out_fails_and_keeps_its_trap_rate(
 
 def test_a_card_that_is_back_gives_its_whole_effort(card, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(decoding, "read_grey", failing(decoding.read_grey, range(13, 19)))
+        patch.setattr(decoding, "read_pixels", failing(decoding.read_pixels, range(13, 19)))
         replay(card, tmp_path, status=2)
     assert effort_s(tmp_path) == pytest.approx(603, abs=1)
     replay(card, tmp_path)

@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import groupby, islice, repeat, takewhile
 from pathlib import Path
 
-from wildspeed.arrays import Image
+from wildspeed_device.cards.files.pixels import Decoded
 from wildspeed_device.cards.files.prefetch import map_ahead
-from wildspeed_device.cards.files.stills import read_grey
+from wildspeed_device.cards.files.stills import read_pixels
 from wildspeed_device.cards.media import (
     BadFileError,
     FileProblem,
@@ -49,18 +49,18 @@ def first_frames(root: Path, items: Iterable[MediaFile]) -> Iterator[Frame]:
     """Yields the first frame of each file that can be decoded."""
     for item in items:
         with suppress(BadFileError, OSError):
-            index, offset_s, grey = _first_grey(root, item.media, item.header)
-            yield _frame(item, grey, index, offset_s * item.time_scale)
+            index, offset_s, pixels = _first_pixels(root, item.media, item.header)
+            yield _frame(item, pixels, index, offset_s * item.time_scale)
 
 
 # Successive chunks start from mostly the same few files, and a video is slow to open.
 @lru_cache(maxsize=8)
-def _first_grey(root: Path, media: FoundFile, header: MediaHeader) -> tuple[int, float, Image]:
+def _first_pixels(root: Path, media: FoundFile, header: MediaHeader) -> tuple[int, float, Decoded]:
     if header.video is None:
-        return 0, 0.0, read_grey(media.path(root), header)
+        return 0, 0.0, read_pixels(media.path(root), header)
     from wildspeed_device.cards.files import videos
 
-    for first in videos.read_greys(media.path(root), header, 0):
+    for first in videos.read_frames(media.path(root), header, 0):
         return first
     raise BadFileError(FileStatus.TRUNCATED, "it has no frames")
 
@@ -76,7 +76,7 @@ def _read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
 
 def _still(root: Path, item: MediaFile, problems: dict[str, FileProblem]) -> Frame | None:
     try:
-        return _frame(item, read_grey(item.media.path(root), item.header), 0, 0.0)
+        return _frame(item, read_pixels(item.media.path(root), item.header), 0, 0.0)
     except (BadFileError, OSError) as error:
         problems[item.media.file] = FileProblem.of(error)
         return None
@@ -88,15 +88,18 @@ def _video(
     from wildspeed_device.cards.files import videos
 
     try:
-        for index, offset_s, grey in videos.read_greys(item.media.path(root), item.header, threads):
-            yield _frame(item, grey, index, offset_s * item.time_scale)
+        for index, offset_s, pixels in videos.read_frames(
+            item.media.path(root), item.header, threads
+        ):
+            yield _frame(item, pixels, index, offset_s * item.time_scale)
     except (BadFileError, OSError) as error:
         problems[item.media.file] = FileProblem.of(error)
 
 
-def _frame(item: MediaFile, grey: Image, index: int, offset_s: float) -> Frame:
+def _frame(item: MediaFile, pixels: Decoded, index: int, offset_s: float) -> Frame:
     return Frame(
-        grey=grey,
+        grey=pixels.grey,
+        redness=pixels.redness,
         full_size_px=item.header.size_px,
         time_s=item.time_s + offset_s,
         clock=item.clock,

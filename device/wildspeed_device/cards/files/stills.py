@@ -1,4 +1,4 @@
-"""Reads one still: its header, its pixels in reduced grey, and whether they are infrared."""
+"""Reads one still: its header, its pixels reduced, and whether they are infrared."""
 
 import io
 from contextlib import suppress
@@ -14,7 +14,7 @@ from wildspeed.exif.tags import PILLOW_ERRORS, read_tags
 from wildspeed.fingerprints import fingerprint
 from wildspeed.suffixes import STILL_FORMATS
 from wildspeed.videos import MAX_PIXELS
-from wildspeed_device.cards.files.pixels import is_colourless, reduce, upright, upright_size
+from wildspeed_device.cards.files.pixels import Decoded, is_colourless, reduce, upright_size
 from wildspeed_device.cards.labels.keywords import iptc_keywords, xmp_keywords
 from wildspeed_device.cards.media import BadFileError, FileStatus, MediaHeader, check_size
 from wildspeed_device.tracking import WORKING_WIDTH_PX
@@ -48,10 +48,15 @@ def open_still(stream: BinaryIO) -> ImageFile.ImageFile:
         raise BadFileError(FileStatus.CORRUPT, "its header is not that of a picture") from error
 
 
-def read_grey(path: Path, header: MediaHeader) -> Image:
-    data = path.read_bytes()
+def read_pixels(path: Path, header: MediaHeader) -> Decoded:
+    """Returns the upright picture, with its colour unless that is of an infrared lamp."""
+    return _read(path.read_bytes(), header).upright(header.orientation)
+
+
+def _read(data: bytes, header: MediaHeader) -> Decoded:
+    mode = "L" if header.infrared else "RGB"
     if not data.startswith(_JPEG_START):
-        return upright(reduce(_decode(data, "L")), header.orientation)
+        return Decoded.of(reduce(_decode(data, mode)))
     # These are the reductions that a JPEG can be decoded at.
     shrink = next((by for by in (8, 4, 2) if max(header.size_px) >= by * WORKING_WIDTH_PX), 1)
     width, height = upright_size(header.size_px, header.orientation)
@@ -60,17 +65,21 @@ def read_grey(path: Path, header: MediaHeader) -> Image:
         import simplejpeg
 
         # The same pixels as Pillow's, without its second reading of the header and its copies.
-        grey = simplejpeg.decode_jpeg(
-            data, "GRAY", min_width=width // shrink, min_height=height // shrink, strict=False
-        )[..., 0]
-        if not _ends_in_fill(grey):
-            return upright(grey, header.orientation)
+        pixels = simplejpeg.decode_jpeg(
+            data,
+            "GRAY" if header.infrared else mode,
+            min_width=width // shrink,
+            min_height=height // shrink,
+            strict=False,
+        )
+        if not _ends_in_fill(pixels):
+            return Decoded.of(pixels[..., 0] if header.infrared else pixels)
     # A card that lost power may have zeros for the rest of a file.
-    return upright(_whole_jpeg(data.rstrip(b"\0"), shrink), header.orientation)
+    return Decoded.of(_whole_jpeg(data.rstrip(b"\0"), mode, shrink))
 
 
-def _ends_in_fill(grey: Image) -> bool:
-    return bool((grey[-max(4, len(grey) // 100) :] == _FILL_GREY).all())
+def _ends_in_fill(pixels: Image) -> bool:
+    return bool((pixels[-max(4, len(pixels) // 100) :] == _FILL_GREY).all())
 
 
 def looks_infrared(path: Path) -> bool | None:
@@ -92,18 +101,18 @@ def looks_infrared(path: Path) -> bool | None:
     return is_colourless(rgb)
 
 
-def _whole_jpeg(data: bytes, shrink: int) -> Image:
+def _whole_jpeg(data: bytes, mode: str, shrink: int) -> Image:
     """Decodes a JPEG. Some cameras end every file untidily, so only lost rows are damage."""
     try:
-        grey, has_end = _decode(data, "L", shrink), True
+        pixels, has_end = _decode(data, mode, shrink), True
     except BadFileError:
-        grey, has_end = _decode(data + _JPEG_END, "L", shrink), False
-    ends_in_fill = _ends_in_fill(grey)
+        pixels, has_end = _decode(data + _JPEG_END, mode, shrink), False
+    ends_in_fill = _ends_in_fill(pixels)
     if ends_in_fill and not has_end:
         raise BadFileError(FileStatus.TRUNCATED, "the file ends before the picture does")
     if ends_in_fill and _has_errors(data):
         raise BadFileError(FileStatus.CORRUPT, "part of the picture is lost")
-    return grey
+    return pixels
 
 
 def _has_errors(jpeg: bytes) -> bool:

@@ -15,7 +15,7 @@ from wildspeed.errors import WildspeedError
 from wildspeed.fingerprints import fingerprint
 from wildspeed.videos import mean_rate_hz, open_video, timed_frames, video_stream
 from wildspeed.zones import parse_zone
-from wildspeed_device.cards.files.pixels import is_colourless, reduce, upright, upright_size
+from wildspeed_device.cards.files.pixels import Decoded, is_colourless, reduce, upright_size
 from wildspeed_device.cards.media import (
     BadFileError,
     FileStatus,
@@ -25,6 +25,7 @@ from wildspeed_device.cards.media import (
     split_date,
     wall_seconds,
 )
+from wildspeed_device.tracking.preprocess import reduced
 
 _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
 _RAW_FORMATS = {"h264", "hevc", "mjpeg"}
@@ -73,7 +74,9 @@ def read_header(path: Path) -> MediaHeader:
         )
 
 
-def read_greys(path: Path, header: MediaHeader, threads: int) -> Iterator[tuple[int, float, Image]]:
+def read_frames(
+    path: Path, header: MediaHeader, threads: int
+) -> Iterator[tuple[int, float, Decoded]]:
     """Each frame's index, seconds from the first, and pixels. Damage is raised after the rest."""
     assert header.video is not None
     time_s, damaged = 0.0, False
@@ -82,7 +85,7 @@ def read_greys(path: Path, header: MediaHeader, threads: int) -> Iterator[tuple[
             if frame is None:
                 damaged = True
             else:
-                yield index, time_s, upright(_grey(frame), header.orientation)
+                yield index, time_s, _pixels(frame, header.infrared).upright(header.orientation)
     if time_s + max(1.0, 2 / header.video.rate_hz) < header.video.duration_s:
         cause = f"only the first {time_s:.1f} s of {header.video.duration_s:.1f} s could be used"
         raise BadFileError(FileStatus.TRUNCATED, cause)
@@ -90,16 +93,22 @@ def read_greys(path: Path, header: MediaHeader, threads: int) -> Iterator[tuple[
         raise BadFileError(FileStatus.CORRUPT, "some frames are damaged, and the rest were used")
 
 
-def _grey(frame: av.VideoFrame) -> Image:
-    if not frame.format.name.endswith(("420p", "422p", "444p", "411p", "440p", "nv12")):
-        return reduce(frame.to_ndarray(format="gray"))
-    # The first plane is the grey picture already, so nothing needs converting at full size.
-    plane = frame.planes[0]
-    samples = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
-    grey = reduce(samples.reshape(-1, plane.line_size)[: frame.height, : frame.width])
+def _pixels(frame: av.VideoFrame, infrared: bool | None) -> Decoded:
+    if not frame.format.name.endswith(("420p", "422p", "444p", "411p", "440p")):
+        return Decoded.of(reduce(frame.to_ndarray(format="gray" if infrared else "rgb24")))
+    # The planes are the grey picture and its redness already, so nothing needs converting.
+    grey, redness = reduce(_samples(frame, 0)), None if infrared else _samples(frame, 2)
+    if redness is not None:
+        redness = reduced(redness, grey.size // 3).copy()
     if frame.color_range == av.video.reformatter.ColorRange.JPEG:
-        return grey.copy()
-    return cv2.addWeighted(grey, 255 / 219, grey, 0, -16 * 255 / 219)
+        return Decoded(grey.copy(), redness)
+    return Decoded(cv2.addWeighted(grey, 255 / 219, grey, 0, -16 * 255 / 219), redness)
+
+
+def _samples(frame: av.VideoFrame, number: int) -> Image:
+    plane = frame.planes[number]
+    samples = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
+    return np.asarray(samples.reshape(-1, plane.line_size)[: plane.height, : plane.width])
 
 
 def _video(container: InputContainer, stream: av.VideoStream) -> Video:

@@ -100,7 +100,7 @@ def _greys(path: Path, frames: Collection[int]) -> Iterator[tuple[int, Image]]:
         from wildspeed_device.cards.files import videos
 
         last = max(frames)
-        for index, _, grey in videos.read_greys(path, videos.read_header(path), 0):
+        for index, _, (grey, _) in videos.read_frames(path, videos.read_header(path), 0):
             if index in frames:
                 yield index, grey
             if index >= last:

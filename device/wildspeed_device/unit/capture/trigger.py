@@ -145,6 +145,7 @@ class BurstTrigger:
             file=file,
             timing=TIMING,
             infrared=frame.infrared,
+            redness=frame.redness,
         )
 
     def _with_lags(self, passages: list[Passage]) -> list[Passage]:

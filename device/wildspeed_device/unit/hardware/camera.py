@@ -71,6 +71,8 @@ class CameraFrame:
     infrared: bool
     # Full-size YUV420 with its row padding, for the frames that may be saved.
     picture: Image | None = None
+    # The grey picture's red difference, by day.
+    redness: Image | None = None
 
 
 class PiCamera:
@@ -225,13 +227,16 @@ class PiCamera:
         time_s = metadata["SensorTimestamp"] / 1e9 - actual.time_us / 2e6
         width, height = self._grey_size_px
         # A copy, or each waiting frame would hold its colour planes too.
-        grey = request.make_array("lores")[:height, :width].copy()
-        picture = None
+        lores = request.make_array("lores")
+        grey, picture, redness = lores[:height, :width].copy(), None, None
+        if self._has_colour and not self._auto_exposure.lit:
+            # The two colour planes follow, with half the rows and half the stride.
+            redness = lores[height:].reshape(2, height // 2, -1)[1, :, : width // 2].copy()
         # Half a frame early, so that jitter never skips a turn.
         due_s = self._pictured_s + 1 / self._settings.pictures_per_s - 0.5 / self._settings.fps
         if time_s >= due_s:
             picture, self._pictured_s = request.make_array("main"), time_s
-        frame = CameraFrame(grey, time_s, self._auto_exposure.lit, picture)
+        frame = CameraFrame(grey, time_s, self._auto_exposure.lit, picture, redness)
         self._auto_exposure.update(grey, actual, time_s, in_burst=in_burst)
         if (self._auto_exposure.exposure, self._auto_exposure.lit) != self._applied:
             self._settling = SETTLING_FRAMES if self._auto_exposure.lit != frame.infrared else 0

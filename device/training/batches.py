@@ -5,20 +5,20 @@ from itertools import count
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from device.training.drawing.textures import SIZE_PX
+from device.training.drawing.textures import CANVAS, SIZE_PX
 from device.training.scenes import FACING, MOVES, PLAIN, DrawnScene, draw_scene
-from wildspeed_device.tracking.detection import planes as rules
-from wildspeed_device.tracking.preprocess import NEUTRAL
+from wildspeed_device.tracking.boxes import Box
+from wildspeed_device.tracking.detection.planes import cropped, input_planes
+from wildspeed_device.tracking.preprocess import NEUTRAL, Pixels
 
 _SCENES_A_DELIVERY = 16
 # The shares of frames that have no reference, one other frame, no other frame, and no colour.
 _ALONE_SHARE, _PAIR_SHARE, _SINGLE_SHARE, _GREY_SHARE = 0.2, 0.07, 0.07, 0.2
-_COMPANDED = torch.from_numpy(rules.COMPANDED)
 
 
 class FrameBatch(NamedTuple):
@@ -98,43 +98,10 @@ class ScenePool:
 
 def batch_planes(batch: FrameBatch, windows_px: Tensor, size_px: tuple[int, int]) -> Tensor:
     """Returns `input_planes` for several windows on each frame, as one batch."""
-    width, height = size_px
-    levels, redness = batch.levels.float(), batch.redness.float()
-    fine_grid = _grid(windows_px, 2 * width, 2 * height)
-    sides_px = windows_px[..., 2:] - windows_px[..., :2]
-    shrinkage = torch.minimum(sides_px[..., 0] / width, sides_px[..., 1] / height) / 2
-    fine = torch.where(
-        (shrinkage >= rules.HALVING_RATIO).flatten()[:, None, None, None],
-        _sampled(functional.avg_pool2d(levels, 2), fine_grid),
-        _sampled(levels, fine_grid),
-    )
-    shades = _centred(torch.cat([fine[:, :1] - fine[:, 1:], fine[:, :1]], dim=1), fine_grid)
-    grid = _grid(windows_px, width, height)
-    colour = _sampled(redness, grid)
-    pooled = functional.avg_pool2d(torch.cat([shades, shades[:, :3].abs(), fine[:, :1]], dim=1), 2)
-    colours = _centred(colour[:, :1] - colour[:, 1::2], grid)
-    signed = torch.cat([pooled[:, :7], colours], dim=1).add(NEUTRAL + 0.5).clamp(0, 255)
-    table = _COMPANDED.to(fine.device, non_blocking=True)
-    return torch.cat([table[signed.int()], pooled[:, 7:] / NEUTRAL - 1], dim=1)
-
-
-def _grid(windows_px: Tensor, width: int, height: int) -> Tensor:
-    """Returns the places of each window's pixels, from -1 to 1 across the canvas."""
-    left, top, right, bottom = windows_px[..., None, None].unbind(dim=2)
-    across, down = ((torch.arange(n, device=left.device) + 0.5) / n for n in (width, height))
-    u, v = left + across * (right - left), top + down[:, None] * (bottom - top)
-    return torch.stack(torch.broadcast_tensors(2 * u / SIZE_PX[0] - 1, 2 * v / SIZE_PX[1] - 1), -1)
-
-
-def _sampled(pictures: Tensor, grid: Tensor) -> Tensor:
-    sampled = functional.grid_sample(pictures, grid.flatten(1, 2), align_corners=False)
-    return sampled.unflatten(2, grid.shape[1:3]).transpose(1, 2).flatten(0, 1).round()
-
-
-def _centred(planes: Tensor, grid: Tensor) -> Tensor:
-    """Returns planes less their medians over the canvas, magnified."""
-    part = slice(2, None, planes.shape[2] // rules.SAMPLES_A_SIDE)
-    is_outside = grid.flatten(0, 1)[:, None, part, part].abs().amax(dim=4) > 0.99
-    samples = planes[..., part, part].masked_fill(is_outside, torch.nan).flatten(2)
-    medians = samples.nanmedian(dim=2).values.nan_to_num()[..., None, None]
-    return (rules.GAIN * (planes - medians)).clamp(-NEUTRAL, NEUTRAL - 1)
+    planes = []
+    for levels, redness, windows in zip(
+        batch.levels.numpy(), batch.redness.numpy(), windows_px.int().tolist(), strict=True
+    ):
+        pictures = list(map(Pixels, levels, redness))
+        planes += [input_planes(cropped(pictures, Box(*each), CANVAS, size_px)) for each in windows]
+    return torch.from_numpy(np.stack(planes))

@@ -20,7 +20,7 @@ def view_windows(frames: int, device: torch.device) -> Tensor:
     shares, places = torch.rand(2, frames, 1, 2, device=device)
     sides_px = canvas_px * (1 - 0.4 * shares**3)
     starts_px = places * (canvas_px - sides_px)
-    return torch.cat([starts_px, starts_px + sides_px], dim=2)
+    return torch.cat([starts_px, starts_px + sides_px], dim=2).round()
 
 
 def crop_windows(batch: FrameBatch, views_px: Tensor, proposed: Tensor, is_clear: Tensor) -> Tensor:

@@ -67,13 +67,15 @@ def _group(rng: Generator, pitch_rad: float) -> list[Walker]:
     is_in_file, walkers = rng.random() < 0.5, []
     heading_rad = one_of(rng, 0, pi) + rng.normal(0, one_of(rng, 0.3, 0.8, 3))
     smear = log_uniform(rng, 0.03, 0.5) * min(pace_units, 1) * (rng.random() < 0.4)
-    for _ in range(int(one_of(rng, *[1] * 16, 2, 2, 3, 5)) if unit_px < 130 else 1):
+    for _ in range(int(one_of(rng, *[1] * 14, 2, 2, 2, 3, 5)) if unit_px < 130 else 1):
         view = heading_rad, pitch_rad, distance_units, slope, unit_px, place_px
         smear_px = round(smear * unit_px * abs(cos(heading_rad)))
         figure = Figure(shape_seed, coat_seed, *rng.uniform(0, 20 * pi, 2), *view, smear_px)
         walkers.append(Walker(figure, pace_units * exp(rng.normal(0, 0.15)), unrest))
-        across = (1 if is_in_file else one_of(rng, -1, 1)) * log_uniform(rng, 0.35, 2.2)
-        place_px += unit_px * complex(across, rng.normal(0, 0.1 if is_in_file else 0.3))
+        left_px, _, right_px, *_ = figure.keypoints_px
+        across = (1 if is_in_file else one_of(rng, -1, 1)) * log_uniform(rng, 0.45, 1.9)
+        down = rng.normal(0, 0.1 if is_in_file else one_of(rng, 0.08, 0.3))
+        place_px += complex(across * (right_px - left_px), down * unit_px)
         unit_px *= exp(rng.normal(0, 0.12))
         if not is_in_file:
             heading_rad += one_of(rng, 0, 0, pi) + rng.normal(0, 0.4)

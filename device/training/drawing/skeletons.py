@@ -74,7 +74,7 @@ def random_skeleton(shape_seed: int, phase: float, pose: float) -> Skeleton:
     """
     rng = np.random.default_rng(shape_seed)
     builds = (_quadruped, _upright, _bird, _lump, _lizard, _vehicle)
-    shares = 0.73, 0.8, 0.895, 0.95, 0.985
+    shares = 0.71, 0.805, 0.895, 0.95, 0.985
     return builds[int(np.searchsorted(shares, rng.random()))](rng, phase, pose)
 
 

@@ -20,7 +20,8 @@ KEPT_REFERENCES = 10  # budget
 LEAST_REFERENCE_LIKENESS = 0.3  # real: a correlation; below it, the light or the view is another
 
 # Detection. Logits are the detector's log odds of an animal.
-LEAST_PROPOSAL_LOGIT = -2.5  # budget
+LEAST_PROPOSAL_LOGIT, LEAST_CROP_LOGIT = -2.0, -2.5  # budget
+PROPOSAL_WEIGHT = 1.5  # real: of its logit, beside that of the crop
 SAME_LOOK_OVERLAP = 0.4  # drawn
 LEAST_LOGIT = -1.0  # drawn
 REFINED_LOGIT = 99  # budget: a detection above this gets a second look

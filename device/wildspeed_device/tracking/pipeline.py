@@ -159,11 +159,11 @@ class Pipeline:
             return []
         foreground = self._foreground = Foreground(picture, backgrounds, self._foreground)
         predicted = self._tracker.predict(picture.time_s)
-        proposals, found = None, [] if is_due else detect(foreground, None, predicted)
-        if is_due or not found:
-            proposals, self._searched_s = foreground.proposals(), picture.time_s
-            found = detect(foreground, proposals, predicted if is_due else [])
-        return self._tracker.update(observe(found, foreground, proposals))
+        found = [] if is_due else detect(foreground, None, predicted)
+        if not found:
+            self._searched_s = picture.time_s
+            found = detect(foreground, foreground.proposals(), predicted if is_due else [])
+        return self._tracker.update(observe(found, foreground))
 
     def _accepted(self, ended: list[Tracklet], time_s: float) -> list[Tracklet]:
         for tracklet in ended:

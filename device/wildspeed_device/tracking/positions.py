@@ -76,7 +76,8 @@ def _errors_and_flags(seen: list[TrackObservation]) -> tuple[Floats, Ints]:
     found = [each.detection for each in seen]
     merged = np.array([each.merged for each in seen])
     is_in_cover = _is_in_cover(seen)
-    doubtful = _doubtful(np.array([each.logit for each in found])) | is_in_cover
+    logits = np.array([each.logit for each in found])
+    doubtful = _doubtful(logits) | is_in_cover
     share_in_view, misshapen_px = _against_whole_body(seen, merged | doubtful)
     se_px = _INDEPENDENT_SHARE * np.array([each.se_px for each in found])
     # The detector cannot know that it has run two animals together.
@@ -92,7 +93,7 @@ def _errors_and_flags(seen: list[TrackObservation]) -> tuple[Floats, Ints]:
     se_px = np.hypot(se_px, extra_px[:, [0, 1, 1, 1]])
     is_vague = se_px[:, 0] > parameters.MOST_ERROR_RATIO * np.quantile(se_px[:, 0], 0.25)
     # A box of another shape may only have turned, so the detector must have its doubts too.
-    is_vague &= np.array([each.logit for each in found]) < parameters.TURNED_LOGIT
+    is_vague &= logits < min(parameters.TURNED_LOGIT, np.median(logits))
     is_vague &= se_px[:, 0] > parameters.VAGUE_SE_SIZES * np.array([x.size_px for x in found])
     unreliable = (share_in_view < parameters.LEAST_SHARE_IN_VIEW) | doubtful | is_vague
     if any(each.in_file for each in seen):

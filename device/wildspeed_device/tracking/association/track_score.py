@@ -39,13 +39,11 @@ def features(tracklet: Tracklet) -> dict[str, float]:
     seen = _sampled(tracklet)
     size_px = median(each.detection.size_px for each in seen)
     logits = sorted((each.detection.logit for each in seen), reverse=True)
-    proposed = sorted((x for each in seen if (x := each.proposal_logit) is not None), reverse=True)
     moved = sorted(each.detection.moved_logit for each in seen)
     return {
         "constant": -1.0,
         "logit": min(fmean(logits[: len(logits) // 2 + 1]), parameters.MOST_LOGIT),
         "best_logit": min(logits[0], parameters.MOST_LOGIT + 2),
-        "proposal": min(fmean(proposed[: len(proposed) // 2 + 1] or [0]), 2),
         "moved": min(moved[len(moved) * 3 // 4], 3),
         "size": math.log(min(max(size_px, 8), 40)),
         "travel": math.log1p(min(travel_sizes(tracklet), 8)),

@@ -105,7 +105,7 @@ def detect_in_crop(planes: Floats, window: Box, mirror: bool = False) -> list[An
     With `mirror` the network sees the crop from behind, and so makes other errors.
     """
     cells = _network(planes[..., :: -1 if mirror else 1])
-    cells = cells[:, cells[_LOGIT] > parameters.LEAST_LOGIT]
+    cells = cells[:, cells[_LOGIT] > parameters.LEAST_CROP_LOGIT]
     if not cells.size:
         return []
     np.exp(cells[_LOG_ERRORS], out=cells[_LOG_ERRORS])

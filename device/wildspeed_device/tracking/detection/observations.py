@@ -7,7 +7,6 @@ from wildspeed_device.frames import DetectorBox, Frame
 from wildspeed_device.tracking.boxes import Box
 from wildspeed_device.tracking.detection.detector import AnimalDetection
 from wildspeed_device.tracking.detection.foreground import Foreground
-from wildspeed_device.tracking.detection.proposals import Proposals
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +18,6 @@ class TrackObservation:
     size_px: tuple[int, int]
     scene: Box
     shades: Floats
-    # The proposal network's log odds there, in the frames that were searched whole.
-    proposal_logit: float | None
     detector_box: DetectorBox | None = None
 
     # The tracker fills these in. It overlaps another animal, or the place where one is predicted.
@@ -39,9 +36,7 @@ class TrackObservation:
         return self.share_in_view < 1
 
 
-def observe(
-    found: list[AnimalDetection], foreground: Foreground, proposals: Proposals | None
-) -> list[TrackObservation]:
+def observe(found: list[AnimalDetection], foreground: Foreground) -> list[TrackObservation]:
     """Returns an observation for each of a frame's detections."""
     picture = foreground.picture
     return [
@@ -52,7 +47,6 @@ def observe(
             picture.size_px,
             foreground.scene,
             foreground.shades(each.box),
-            proposals.logit_in(each.box) if proposals else None,
             _best_match(each.box, picture.detector_boxes()),
         )
         for each in found

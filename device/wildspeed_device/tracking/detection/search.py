@@ -1,6 +1,7 @@
 """Runs the detector on a frame's proposals, and where tracked animals are predicted."""
 
 import math
+from dataclasses import replace
 
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
@@ -15,7 +16,7 @@ def detect(
     foreground: Foreground, proposals: Proposals | None, predicted: list[Box]
 ) -> list[AnimalDetection]:
     """Returns a frame's animals. Each box from the user's own detector holds one for certain."""
-    search = _Search(foreground)
+    search = _Search(foreground, proposals)
     given = [box for box, _ in foreground.picture.detector_boxes()]
     given = [box for box in given if box.within(foreground.scene).area]
     for box in given:
@@ -34,22 +35,13 @@ def detect(
         if not (proposals and search.has_seen(box, 0)):
             search.look(box, parameters.LEAST_LOGIT)
     if parameters.REFINED_LOGIT < 50 and proposals:
-        return [_refined(foreground, each) for each in search.animals]
+        return [search.refined(each) for each in search.animals]
     return search.animals
 
 
-def _refined(foreground: Foreground, animal: AnimalDetection) -> AnimalDetection:
-    """Returns a likely animal averaged with a second, mirrored look that is centred on it."""
-    if animal.logit < parameters.REFINED_LOGIT:
-        return animal
-    again = foreground.animals_in(window_around(animal.box), mirror=True)
-    same = max(again, key=lambda each: each.box.overlap(animal.box), default=None)
-    return animal.averaged(same) if same and same.box.overlap(animal.box) > 0.4 else animal
-
-
 class _Search:
-    def __init__(self, foreground: Foreground) -> None:
-        self._foreground = foreground
+    def __init__(self, foreground: Foreground, proposals: Proposals | None) -> None:
+        self._foreground, self._proposals = foreground, proposals
         self.animals: list[AnimalDetection] = []
         self._looked: list[Box] = []
 
@@ -67,7 +59,7 @@ class _Search:
         """Adds the best new animal around a box, centring the crop on it, and returns its logit."""
         for recrops in range(parameters.MOST_RECROPS + 1):
             window = window_around(box)
-            new = filter(self._is_new, self._foreground.animals_in(window))
+            new = filter(self._is_new, map(self._fused, self._foreground.animals_in(window)))
             if not (found := [(each, _misalignment(window, each)) for each in new]):
                 self._looked.append(box)
                 return -math.inf
@@ -79,6 +71,22 @@ class _Search:
         if animal.logit > least_logit:
             self.add(animal)
         return animal.logit
+
+    def refined(self, animal: AnimalDetection) -> AnimalDetection:
+        """Returns a likely animal averaged with a second, mirrored look that is centred on it."""
+        if animal.logit < parameters.REFINED_LOGIT:
+            return animal
+        again = self._foreground.animals_in(window_around(animal.box), mirror=True)
+        same = max(again, key=lambda each: each.box.overlap(animal.box), default=None)
+        is_same = same and same.box.overlap(animal.box) > 0.4
+        return animal.averaged(self._fused(same)) if same and is_same else animal
+
+    def _fused(self, animal: AnimalDetection) -> AnimalDetection:
+        """Adds the proposal network's odds, as it sees the surroundings and makes other mistakes."""
+        if not self._proposals:
+            return animal
+        support = parameters.PROPOSAL_WEIGHT * self._proposals.logit_in(animal.box)
+        return replace(animal, logit=animal.logit + support)
 
     def _is_new(self, animal: AnimalDetection) -> bool:
         return not any(_duplicates(animal, other) for other in self.animals)

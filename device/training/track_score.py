@@ -1,8 +1,8 @@
 """Fits the track score, on the tracklets that the whole pipeline makes of drawn bursts."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from device.training.drawing.cameras import DrawnCamera
-from device.training.drawing.groups import random_walkers
+from device.training.drawing.groups import Walker, random_walkers
 from device.training.drawing.sites import DrawnSite
 from device.training.drawing.textures import SIZE_PX, log_uniform, one_of
 from wildspeed.arrays import Floats
@@ -24,8 +24,8 @@ from wildspeed_device.tracking.boxes import Box
 _CLOCK = Clock(source="drawn", zero_unix_s=0.0)
 _BURSTS = 4
 _RIDGE = 1.0
-# The true boxes in each frame, by its key, and in each by the animal's name.
-Truth = dict[str, dict[str, Box]]
+# The true boxes in each frame, by its key.
+Truth = dict[str, list[Box]]
 
 
 def fit(cards: int, output: Path) -> None:
@@ -56,29 +56,23 @@ def logistic_regression(table: Floats, labels: Floats) -> Floats:
 
 
 def labelled_tracklets(seed: int) -> Iterator[tuple[dict[str, float], bool]]:
-    """Yields one card's tracklets as features, and whether each is an animal's main one."""
+    """Yields one card's tracklets as features, and whether each is an animal's."""
     truth: Truth = {}
     tracklets: list[Tracklet] = []
     pipeline = Pipeline("drawn", None, on_tracklet=tracklets.append)
     for frame in _card(np.random.default_rng([seed, 1]), truth):
         pipeline.push(frame)
     pipeline.finish()
-    claimed: dict[str, set[str]] = {}
-    for tracklet in sorted(tracklets, key=lambda each: -len(each.observations)):
-        votes = Counter(
-            name
+    for tracklet in tracklets:
+        pairs = [
+            (box.within(seen.scene), seen.detection.box.within(seen.scene))
             for seen in tracklet.observations
-            for name, box in truth[seen.frame.key].items()
-            if box.within(seen.scene).overlap(seen.detection.box.within(seen.scene)) > 0.2
-        )
-        name, count = votes.most_common(1)[0] if votes else ("", 0)
-        keys = {seen.frame.key for seen in tracklet.observations}
-        if 3 * count < len(keys):
-            yield features(tracklet), False
-        elif name not in claimed:
-            claimed[name] = keys
+            for box in truth[seen.frame.key]
+        ]
+        if 2 * sum(box.overlap(found) > 0.2 for box, found in pairs) >= len(tracklet.observations):
             yield features(tracklet), True
-        elif keys & claimed[name]:
+        # A tail or a second track of an animal is neither, and is left to the track filter.
+        elif not any(found.share_in(box) > 0.1 for box, found in pairs):
             yield features(tracklet), False
 
 
@@ -92,11 +86,18 @@ def _card(rng: Generator, truth: Truth) -> Iterator[Frame]:
         staleness = one_of(rng, 0.3, 0.6, 1)
         site.revisit(rng, staleness)
         camera.revisit(rng, staleness)
-        walkers = random_walkers(rng, int(rng.random() < 0.65))
+        camera.speck_share = 1 if site.is_night and rng.random() < 0.3 else camera.speck_share
+        # What never stirs is a stone or a log that has come since the last visit.
+        stones = [Walker(x.figure, 0, 0) for x in random_walkers(rng, int(rng.random() < 0.15))]
+        walkers = [
+            replace(x, unrest=max(x.unrest, 1.5)) for x in random_walkers(rng, rng.random() < 0.65)
+        ]
+        walkers += stones[: count > 1]
         for index in range(count):
-            shown = {f"{burst}:{n}": x.figure for n, x in enumerate(walkers) if x.figure.area.area}
-            grey, redness = camera.record(rng, site.moment(rng, list(shown.values())).view)
+            shown = [each for each in walkers if each.figure.area.area]
+            view = site.moment(rng, [each.figure for each in shown]).view
+            grey, redness = camera.record(rng, view)
             key, time_s = f"{burst}:{index}", 1000 * burst + index * interval_s
-            truth[key] = {name: Box(*map(round, x.keypoints_px[:4])) for name, x in shown.items()}
+            truth[key] = [Box(*map(round, x.figure.keypoints_px[:4])) for x in shown if x.unrest]
             yield Frame(grey, SIZE_PX, time_s, _CLOCK, key, burst, redness=redness)
             walkers = [each.stepped(rng, 0.6 * interval_s) for each in walkers]

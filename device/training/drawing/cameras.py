@@ -38,7 +38,7 @@ class DrawnCamera:
         self._flare = _flare(rng) if self._is_flared and rng.random() < 0.7 else None
         # The sun's lasts, and that of another camera's lamp comes and goes.
         self._flare_share = one_of(rng, 0.5, 1)
-        self._speck_share = one_of(rng, 0, 0, 0, 0.15, 0.7 if self._is_night else 0)
+        self.speck_share = one_of(rng, 0, 0, 0, 0.15, 0.7 if self._is_night else 0)
 
     def record(self, rng: Generator, view: Image, noise_share: float = 1) -> tuple[Image, Image]:
         """Returns a view's 8-bit grey and its half-size redness. A median has less of the noise."""
@@ -54,7 +54,7 @@ class DrawnCamera:
             light += self._haze * (mist - light)
         if self._flare is not None and rng.random() < self._flare_share:
             light += self._flare * float(light.mean()) * rng.uniform(0.85, 1.15)
-        if noise_share == 1 and rng.random() < self._speck_share:
+        if noise_share == 1 and rng.random() < self.speck_share:
             _add_specks(rng, light)
         light = cv2.GaussianBlur(light, (7, 7), self._blur_px)
         # Highlights roll off before they clip.

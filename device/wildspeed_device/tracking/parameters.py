@@ -22,6 +22,7 @@ LEAST_REFERENCE_LIKENESS = 0.3  # real: a correlation; below it, the light or th
 # Detection. Logits are the detector's log odds of an animal.
 LEAST_PROPOSAL_LOGIT, LEAST_CROP_LOGIT = -2.0, -2.5  # budget
 PROPOSAL_WEIGHT = 1.5  # real: of its logit, beside that of the crop
+FIRST_LOGIT = 0
 SAME_LOOK_OVERLAP = 0.4  # drawn
 LEAST_LOGIT = -1.0  # drawn
 REFINED_LOGIT = 99  # budget: a detection above this gets a second look
@@ -65,8 +66,8 @@ LONGEST_PASSAGE_S, MOST_PASSAGE_FRAMES = 600.0, 10_000  # budget
 SEARCH_INTERVAL_S = 0.095, 0.29  # budget
 
 # Which tracklets count. Scores are the track score's log odds.
-# real: added to the fitted weights, as drawn cards have other odds, and coats of any faintness
-ADDED_WEIGHTS: dict[str, float] = {}
+ADDED_SCORE = 1.3  # real: real animals are less like the drawn ones than those are like each other
+STIRRED_LOGIT = 1.0  # real: every labelled animal passes 2 in some frame
 PLAIN_SCORE = 4.0  # fact: 98%
 # Within this time of a plain animal, a lesser one needs a share of its score (half as much
 # if it lasts that long), or its own journey.
@@ -81,7 +82,7 @@ MERGED_ERROR_FACTOR, FOOTLESS_ERROR_FACTOR = 2.0, 3.0  # drawn
 CUT_SE_OF_BOX = 0.08  # drawn: added to the errors of an animal at the frame's edge
 USUAL_OUTLINE_CHANGE = 0.12  # fact: a walking body's box changes by about this share
 # A track is in cover if its ground point's usual error is over this share of its size plus pixels.
-IN_COVER_SE = 0.12, 30.0  # real: London's foxes in cover give 0.13 to 0.14; steep views, up to 0.11
+IN_COVER_SE = 0.2, 30.0  # real: London's foxes in cover give 0.13 to 0.14; steep views, up to 0.11
 TURNED_LOGIT = 5.0  # real: a detection this sure is whole, whatever the shape of its box
 # A position is too vague with an error over this many sizes, and this many times its track's best.
 VAGUE_SE_SIZES, MOST_ERROR_RATIO = 0.35, 3.0  # real

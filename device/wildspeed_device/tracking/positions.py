@@ -159,5 +159,5 @@ def _may_follow_a_file(tracklet: Tracklet) -> bool:
 
     Such a track seems to stand or creep among look-alikes, and is never seen to leave the frame.
     """
-    has_left = tracklet.predicted_box.share_in(tracklet.last.scene) < 1
+    has_left = tracklet.predicted_box.share_in(tracklet.last.scene) < 0.5
     return not has_left and fmean(each.in_file for each in tracklet.observations) >= 0.5

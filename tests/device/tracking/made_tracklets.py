@@ -13,12 +13,12 @@ SIZE_PX = (640, 480)
 
 def observation(time_s, u, v=300, height_px=30, logit=7.0, facing=0.0, shade=100, **others):
     box = Box(round(u - height_px), round(v - height_px), round(u + height_px), round(v))
-    seen = AnimalDetection(box, u, v, v - 0.6 * height_px, box.top, (1, 1, 1, 1), logit, -5, facing)
-    usual = {"contrast": 3, "share_of_change": 0.1, "prominence": 1, "motion": 0.6}
-    shades = np.full(4, float(shade))
-    return TrackObservation(
-        None, time_s, seen, SIZE_PX, Box(0, 0, *SIZE_PX), shades, **usual | others
+    moved_logit = others.pop("moved_logit", 4.0)
+    seen = AnimalDetection(
+        box, u, v, v - 0.6 * height_px, box.top, (1, 1, 1, 1), logit, -5, facing, moved_logit
     )
+    shades = np.full(4, float(shade))
+    return TrackObservation(None, time_s, seen, SIZE_PX, Box(0, 0, *SIZE_PX), shades, **others)
 
 
 def tracklet(first, *rest):

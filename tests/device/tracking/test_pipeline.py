@@ -1,14 +1,14 @@
 from dataclasses import replace
 
+import cv2
 import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec import structs
 
 from benchmarks.accuracy.plain_scenes import Animal, Scene
-from wildspeed.records import Exclusion, Label, Measurement, Passage, Sighting, Status
+from wildspeed.records import Exclusion, Label, Passage, Sighting, Status
 from wildspeed.records.views import position_rows
 from wildspeed_calibration.measure import measure
 from wildspeed_device.frames import DetectorBox
@@ -85,24 +85,24 @@ def test_a_head_at_the_frames_edge_is_not_taken_for_the_whole_animal():
     assert speeds(scene.passages(frames)) == pytest.approx([0.4], rel=0.05)
 
 
-def test_video_frames_between_looks_get_positions_that_the_speed_does_not_use():
+def test_an_animal_is_located_in_every_frame_of_a_video():
     animal = crossing(heading_deg=70)
     scene = Scene(animals=[animal])
     (passage,) = scene.passages(burst(scene, 0, 90, rate_hz=30))
     positions = passage.track.positions
     assert [position.offset_s for position in positions] == [round(n / 30, 3) for n in range(90)]
     assert ground_error_m(passage, animal).max() < 0.15
-    seen = [position for position in positions if not position.flags & Sighting.INTERPOLATED]
-    assert 8 <= len(seen) <= 20
-    assert sum(not row["interpolated"] for row in position_rows(passage)) == len(seen)
-    track = structs.replace(passage.track, positions=seen)
-    bare = measure(
-        structs.replace(
-            passage, track=track, status=Status.NOT_MEASURED, measurement=Measurement()
-        ),
-        scene.calibration,
-    )
-    assert speeds([passage]) == speeds([bare]) == pytest.approx([0.5], rel=0.04)
+    assert all(row["used"] for row in position_rows(passage))
+    assert speeds([passage]) == pytest.approx([0.5], rel=0.04)
+
+
+def test_a_coat_that_differs_from_the_ground_mostly_in_colour():
+    plain, marked = (Scene(animals=[crossing(shade=shade)], noise=4) for shade in (0.93, 0.1))
+    frames = []
+    for frame, dark in zip(burst(plain, 0, 6), burst(marked, 0, 6), strict=True):
+        is_coat = cv2.medianBlur(cv2.subtract(frame.grey, dark.grey), 3)[::2, ::2] > 30
+        frames.append(replace(frame, redness=np.uint8(128) + np.uint8(14) * is_coat))
+    assert speeds(plain.passages(frames)) == pytest.approx([0.5], rel=0.08)
 
 
 @pytest.mark.parametrize("rate_hz", [10, 30])

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.accuracy.plain_scenes import Scene
-from wildspeed_device.tracking.background.difference import relit
+from wildspeed_device.tracking.background.lighting import relit
 from wildspeed_device.tracking.boxes import Box
 from wildspeed_device.tracking.preprocess import median_picture, scene_box, to_levels
 

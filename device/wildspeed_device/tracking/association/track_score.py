@@ -24,10 +24,13 @@ _GIVEN_BOX_SCORE = 20.0
 
 def score(tracklet: Tracklet) -> float:
     """Returns the log odds that it is an animal, and not a second track of one."""
-    weights, added = _weights(), parameters.ADDED_WEIGHTS
-    total = sum((weights[name] + added.get(name, 0)) * x for name, x in features(tracklet).items())
-    given = fmean(each.detector_box is not None for each in _sampled(tracklet))
-    return total + _GIVEN_BOX_SCORE * given
+    total = sum(_weights()[name] * x for name, x in features(tracklet).items())
+    seen = _sampled(tracklet)
+    # Whatever set off the camera has stirred. A new stone has not.
+    if len(seen) > 1 and max(x.detection.moved_logit for x in seen) < parameters.STIRRED_LOGIT:
+        total = min(total, -parameters.PLAIN_SCORE)
+    given = fmean(each.detector_box is not None for each in seen)
+    return total + parameters.ADDED_SCORE + _GIVEN_BOX_SCORE * given
 
 
 def is_credible(tracklet: Tracklet) -> bool:
@@ -36,19 +39,16 @@ def is_credible(tracklet: Tracklet) -> bool:
 
 def features(tracklet: Tracklet) -> dict[str, float]:
     """Returns the features by name, each signed so that more of it speaks for an animal."""
-    seen = _sampled(tracklet)
-    size_px = median(each.detection.size_px for each in seen)
-    logits = sorted((each.detection.logit for each in seen), reverse=True)
-    moved = sorted(each.detection.moved_logit for each in seen)
+    seen = [each.detection for each in _sampled(tracklet)]
+    best = min(max(each.logit for each in seen), parameters.MOST_LOGIT + 2)
+    moved = sorted(each.moved_logit for each in seen)[len(seen) * 3 // 4]
+    unlike_rain = _unlike_rain(tracklet, median(each.size_px for each in seen))
     return {
         "constant": -1.0,
-        "logit": min(fmean(logits[: len(logits) // 2 + 1]), parameters.MOST_LOGIT),
-        "best_logit": min(logits[0], parameters.MOST_LOGIT + 2),
-        "moved": min(moved[len(moved) * 3 // 4], 3),
-        "size": math.log(min(max(size_px, 8), 40)),
-        "travel": math.log1p(min(travel_sizes(tracklet), 8)),
-        "unlike_rain": _unlike_rain(tracklet, size_px) - 1,
-        "lasting": -float(_is_fleeting(tracklet)),
+        "logit": unlike_rain * (best - parameters.LEAST_LOGIT),
+        "travel": unlike_rain * math.log1p(min(travel_sizes(tracklet), 8)),
+        "frames": math.log(min(len(seen), 5)),
+        "moved": min(moved - parameters.SURE_LOGIT, 0) * (len(seen) > 1),
     }
 
 
@@ -69,13 +69,6 @@ def _sampled(tracklet: Tracklet) -> list[TrackObservation]:
 
 def _ramp(value: float, at_0: float, at_1: float) -> float:
     return min(max((value - at_0) / (at_1 - at_0), 0.0), 1.0)
-
-
-def _is_fleeting(tracklet: Tracklet) -> bool:
-    """True if it soon vanishes in mid-frame. An animal leaves by the edge, or outlasts a burst."""
-    last = tracklet.last
-    is_inside = last.detection.box.grown(round(last.detection.size_px)).share_in(last.scene) == 1
-    return tracklet.duration_s < 1.5 and tracklet.has_vanished and is_inside
 
 
 def _unlike_rain(tracklet: Tracklet, size_px: float) -> float:

@@ -44,11 +44,6 @@ class Tracklet:
     def has_velocity(self) -> bool:
         return len(self.observations) > 2
 
-    @property
-    def has_vanished(self) -> bool:
-        """True if the last frame did not show it, though it should have been in full view."""
-        return self.missed_frames > 0 and self.predicted_box.share_in(self.last.scene) == 1
-
     def box_at(self, time_s: float) -> Box | None:
         """Returns its box at a time, or at the next when it was seen. None outside its life."""
         if not self.observations[0].time_s <= time_s <= self.last.time_s:

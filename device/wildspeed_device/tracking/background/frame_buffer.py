@@ -17,7 +17,8 @@ from wildspeed_device.tracking.background.references import (
     median_pixels,
     samples_of,
 )
-from wildspeed_device.tracking.preprocess import Picture, Pixels, halved, whole
+from wildspeed_device.tracking.boxes import Box
+from wildspeed_device.tracking.preprocess import Picture, Pixels, halved, scene_box, whole
 
 
 @dataclass
@@ -66,6 +67,10 @@ class _Reference:
     @cached_property
     def pattern(self) -> Floats:
         return _pattern(self.pixels.levels)
+
+    @cached_property
+    def scene(self) -> Box:
+        return scene_box(self.pixels.levels)
 
     def likeness(self, other: "_Reference") -> float:
         flags = {self.infrared, other.infrared}
@@ -119,7 +124,8 @@ class FrameBuffer:
                 return
             references = [each.pixels for each in just_before or alike]
             samples = samples_of(self._held.popleft().pictures)
-            yield block, Backgrounds(samples, block.known.pixels, references)
+            scene = _scene(block.known, alike[:REFERENCES_FOR_CONSENSUS])
+            yield block, Backgrounds(samples, block.known.pixels, references, scene)
 
     def keep(self, block: FrameBlock, background: Pixels) -> None:
         """Remembers a block's background, as a reference for later blocks."""
@@ -158,6 +164,12 @@ class FrameBuffer:
             held_bytes >= self._held[0].max_held_bytes
             or len(self._held) > parameters.MOST_HELD_BLOCKS
         )
+
+
+def _scene(own: _Reference, alike: list[_Reference]) -> Box:
+    """A black strip can vanish against a night sky, and is then known from other visits."""
+    top = own.scene.top or max((each.scene.top for each in alike), default=0)
+    return own.scene._replace(top=top)
 
 
 def _same_visit(last: Picture, picture: Picture) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from wildspeed.arrays import Image
 from wildspeed_device.tracking.background.lighting import at_gain_of, relit
 from wildspeed_device.tracking.boxes import Box
-from wildspeed_device.tracking.preprocess import Picture, Pixels, median_picture, scene_box
+from wildspeed_device.tracking.preprocess import Picture, Pixels, median_picture
 
 _MOST_SAMPLES = 7
 # In fewer frames than this, the median says less than the frames themselves.
@@ -46,13 +46,11 @@ class Backgrounds:
     median: Pixels
     # Of the same view under like light at other times, the most alike first.
     references: list[Pixels]
-
-    @cached_property
-    def scene(self) -> Box:
-        return scene_box(self.median.levels)
+    # The picture without its information strips.
+    scene: Box
 
     def of(self, picture: Picture) -> list[Pixels]:
-        """Returns a frame's three backgrounds: the block's best, its furthest frame, a reference."""
+        """Returns three backgrounds: the block's best, its furthest frame, and a reference."""
         others = [each for each in self.samples if each is not picture]
         others.sort(key=lambda each: abs(each.time_s - picture.time_s), reverse=True)
         within = [each.pixels for each in others[:2]] or [self._reference or picture.pixels]
@@ -61,7 +59,7 @@ class Backgrounds:
         return [within[0], within[-1], self._reference or within[0]]
 
     def cleared(self, animals: Sequence[Iterable[Box]]) -> Pixels:
-        """Returns the median without the animals that lingered, given their boxes in each sample."""
+        """Returns the median without lingering animals, given their boxes in each sample."""
         covers = np.zeros((len(animals), *self.median.levels.shape), np.uint8)
         for cover, boxes in zip(covers, animals, strict=True):
             for box in boxes:
@@ -69,7 +67,8 @@ class Backgrounds:
         lingered = cv2.compare(
             covers.sum(axis=0, dtype=np.uint8), (len(covers) - 1) // 2, cv2.CMP_GT
         )
-        if not cv2.countNonZero(lingered):
+        # In a lone frame nothing tells an animal from a leaf that has come to stay.
+        if len(covers) == 1 or not cv2.countNonZero(lingered):
             return self.median
         levels, redness = (None if each is None else each.copy() for each in self.median)
         assert levels is not None
@@ -91,6 +90,18 @@ class Backgrounds:
         enough = len(self.references) >= REFERENCES_FOR_CONSENSUS
         best = self.references[: REFERENCES_FOR_CONSENSUS if enough else 1]
         levels: list[Image] = [relit(each.levels, self.median.levels, self.scene) for each in best]
-        return median_pixels(
+        usual = median_pixels(
             [Pixels(one, each.redness) for one, each in zip(levels, best, strict=True)]
         )
+        if len(self.samples) > 1:
+            return usual
+        return Pixels(_explained(usual.levels, levels, self.median.levels), usual.redness)
+
+
+def _explained(usual: Image, others: list[Image], like: Image) -> Image:
+    """Returns the usual view, with whatever else in `like` one of the others shows too."""
+    usual, change = usual.copy(), cv2.blur(cv2.absdiff(usual, like), (7, 7))
+    for other in others:
+        left = cv2.blur(cv2.absdiff(other, like), (7, 7))
+        cv2.copyTo(other, cv2.compare(left, change // 3, cv2.CMP_LT), usual)
+    return usual

@@ -92,7 +92,7 @@ class AnimalDetection:
 
 
 def window_around(box: Box) -> Box:
-    """Returns the window to crop for an animal. Its shape spends the few pixels where they count."""
+    """Returns the window to crop for an animal, shaped to spend its few pixels on the body."""
     across = max(MARGIN * max(box.width, box.height / MOST_ASPECT), LEAST_WINDOW_PX) / 2
     down = max(MARGIN * max(box.height, box.width / MOST_ASPECT), LEAST_WINDOW_PX) / 2
     u, v = box.centre

@@ -39,8 +39,10 @@ class Proposals:
             yield Box(int(left), int(top), int(right) + 1, int(bottom) + 1), logit
 
     def logit_in(self, box: Box) -> float:
-        """Returns the highest logit in the middle of a box that meets the scene."""
+        """Returns the highest logit in the middle of what the scene shows of a box."""
         part = box.within(self._scene).shifted(0, -self._scene.top)
+        if not part.area:
+            return -math.inf
         (u, v), across, down = part.centre, CELL_PX * self._across, CELL_PX * self._down
         rows = slice(int((v - part.height / 4) / down), int((v + part.height / 4) / down) + 1)
         columns = slice(int((u - part.width / 4) / across), int((u + part.width / 4) / across) + 1)

@@ -25,6 +25,10 @@ def detect(
         is_missed = all(box.overlap(each.box) < 0.1 for each in search.animals)
         if is_missed and min(box.width, box.height) >= _LEAST_BOX_PX:
             search.add(AnimalDetection.from_box(box))
+    # A proposal can run neighbours together, which their own predicted boxes keep apart.
+    for box in predicted:
+        if not proposals or proposals.logit_in(box) > parameters.FIRST_LOGIT:
+            search.look(box, parameters.LEAST_LOGIT)
     empty_looks = 0
     for box, logit in proposals or ():
         if empty_looks >= parameters.MOST_EMPTY_LOOKS and logit < 0:
@@ -32,7 +36,7 @@ def detect(
         if len(search.animals) < parameters.MOST_ANIMALS and not search.has_seen(box, logit):
             empty_looks += search.look(box, parameters.LEAST_LOGIT) < parameters.SURE_LOGIT
     for box in predicted:
-        if not (proposals and search.has_seen(box, 0)):
+        if proposals and not search.has_seen(box, 0):
             search.look(box, parameters.LEAST_LOGIT)
     if parameters.REFINED_LOGIT < 50 and proposals:
         return [search.refined(each) for each in search.animals]
@@ -49,7 +53,7 @@ class _Search:
         self.animals = [*(each for each in self.animals if not _duplicates(each, animal)), animal]
 
     def has_seen(self, box: Box, logit: float) -> bool:
-        """True if a look at a box would find nothing new. A doubtful one may be a sure one's part."""
+        """True if a look would find nothing new. A doubtful box may be a sure one's part."""
         sure = [each.box for each in self.animals if each.logit > parameters.SURE_LOGIT]
         if logit < 0 and any(box.share_in(each) > 0.7 for each in sure):
             return True
@@ -82,14 +86,17 @@ class _Search:
         return animal.averaged(self._fused(same)) if same and is_same else animal
 
     def _fused(self, animal: AnimalDetection) -> AnimalDetection:
-        """Adds the proposal network's odds, as it sees the surroundings and makes other mistakes."""
+        """Adds the proposal network's odds, as it sees more widely and errs otherwise."""
         if not self._proposals:
             return animal
         support = parameters.PROPOSAL_WEIGHT * self._proposals.logit_in(animal.box)
         return replace(animal, logit=animal.logit + support)
 
     def _is_new(self, animal: AnimalDetection) -> bool:
-        return not any(_duplicates(animal, other) for other in self.animals)
+        """False for a second box on one animal, and for one box around several."""
+        sure = [each.box for each in self.animals if each.logit > parameters.SURE_LOGIT]
+        is_group = sum(box.share_in(animal.box) > 0.6 for box in sure) > 1
+        return not (is_group or any(_duplicates(animal, other) for other in self.animals))
 
 
 def _duplicates(one: AnimalDetection, other: AnimalDetection) -> bool:

@@ -22,10 +22,9 @@ LEAST_REFERENCE_LIKENESS = 0.3  # real: a correlation; below it, the light or th
 # Detection. Logits are the detector's log odds of an animal.
 LEAST_PROPOSAL_LOGIT, LEAST_CROP_LOGIT = -2.0, -2.5  # budget
 PROPOSAL_WEIGHT = 1.5  # real: of its logit, beside that of the crop
-FIRST_LOGIT = 0
 SAME_LOOK_OVERLAP = 0.4  # drawn
 LEAST_LOGIT = -1.0  # drawn
-REFINED_LOGIT = 99  # budget: a detection above this gets a second look
+REFINED_LOGIT = 0.0  # budget: a detection above this gets a second look
 SOUGHT_LOGIT = 1.5  # budget: a tracklet below this is not sought, though it may be matched
 SURE_LOGIT, PLAIN_LOGIT, MOST_LOGIT = 2.5, 4.0, 6.0  # fact: 92%, 98%, and as sure as matters
 LEAST_GIVEN_CONFIDENCE = 0.2  # fact: MegaDetector's usual threshold, for the user's own boxes

@@ -27,7 +27,7 @@ def detect(
             search.add(AnimalDetection.from_box(box))
     # A proposal can run neighbours together, which their own predicted boxes keep apart.
     for box in predicted:
-        if not proposals or proposals.logit_in(box) > parameters.FIRST_LOGIT:
+        if not proposals or proposals.logit_in(box) > 0:
             search.look(box, parameters.LEAST_LOGIT)
     empty_looks = 0
     for box, logit in proposals or ():
@@ -38,9 +38,7 @@ def detect(
     for box in predicted:
         if proposals and not search.has_seen(box, 0):
             search.look(box, parameters.LEAST_LOGIT)
-    if parameters.REFINED_LOGIT < 50 and proposals:
-        return [search.refined(each) for each in search.animals]
-    return search.animals
+    return list(map(search.refined, search.animals)) if proposals else search.animals
 
 
 class _Search:

@@ -84,7 +84,8 @@ class DrawnSite:
             add_litter(rng, self._ground)
         self._sun = None
         if self._is_dappled and rng.random() < 0.8:
-            self._sun = rng.normal(0.1, 0.55) * patches(rng, 6, 120, rng.uniform(-0.5, 1.8))
+            strength = rng.normal(0.1, 0.55 if self.is_night else one_of(rng, 0.5, 1))
+            self._sun = strength * patches(rng, one_of(rng, 6, 30), 200, rng.uniform(-0.5, 1.8))
         self._fleck_share = one_of(rng, 0, 0, 0, 0, 0.1 if self.is_night else 0.6)
         # Thin cloud dims the sun from one frame to the next.
         self._dimming = one_of(rng, 0, 0, 0.15, 1)

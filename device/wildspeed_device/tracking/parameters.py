@@ -22,6 +22,8 @@ LEAST_REFERENCE_LIKENESS = 0.3  # real: a correlation; below it, the light or th
 # Detection. Logits are the detector's log odds of an animal.
 LEAST_PROPOSAL_LOGIT, LEAST_CROP_LOGIT = -2.0, -2.5  # budget
 PROPOSAL_WEIGHT = 1.5  # real: of its logit, beside that of the crop
+STILL_WEIGHT = 0.7  # real: of what its logit of having moved lacks of being sure
+WHOLE_LOGIT = 2.5  # real: the most by which a part can look surer than its animal
 SAME_LOOK_OVERLAP = 0.4  # drawn
 LEAST_LOGIT = -1.0  # drawn
 REFINED_LOGIT = 0.0  # budget: a detection above this gets a second look
@@ -51,6 +53,7 @@ MATCH_GAIN, MATCH_GAIN_PER_LOGIT = 5.5, 1.3  # drawn
 BIRTH_COST, MOST_BIRTH_COST = 3.0, 5.0  # real: of a new animal one step inside the frame; at most
 EXIT_COST = 10.0  # drawn: of matching, in company, an animal that is due to be out of the frame
 STEADY_SHARE, STEADY_GAIN = 0.1, 3.0  # drawn: the spread of a steady step, and its claim
+PART_COST = 5.0  # real: of continuing what has only been seen as part of another
 BACKWARDS_COST = 4.0  # drawn: of a step against the way that it faces
 HEIGHT_LOG_SPREAD = 0.25, 0.45  # drawn; by whether the frame's edge cuts it
 SHADE_SPREAD_LEVELS = 35.0  # drawn

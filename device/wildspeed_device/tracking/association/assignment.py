@@ -25,17 +25,19 @@ def assign(
     for column, tracklet in enumerate(tracklets):
         shifts_px = _likely_shifts_px(tracklet, tracklets, seen[0].time_s) if seen else []
         # An animal that is due to have left needs no observation to account for it.
-        exit_cost = parameters.EXIT_COST * (
+        prior_cost = parameters.EXIT_COST * (
             1 - tracklet.predicted_box.share_in(tracklet.last.scene)
         )
-        exit_cost *= len(tracklet.observations) > 1 and is_company
+        prior_cost *= len(tracklet.observations) > 1 and is_company
+        is_part = not tracklet.has_velocity and all(x.may_be_part for x in tracklet.observations)
+        prior_cost += parameters.PART_COST * is_part
         for row, each in enumerate(seen):
             cost = min(_motion_cost(tracklet, each, shift_px) for shift_px in shifts_px)
             if cost < math.inf:
                 logit = min(tracklet.usual_logit, each.detection.logit, parameters.MOST_LOGIT)
                 gain = parameters.MATCH_GAIN + parameters.MATCH_GAIN_PER_LOGIT * logit
                 gain += birth_costs[row] * min(max(logit / parameters.SURE_LOGIT, 0), 1)
-                gains[row, column] = gain - exit_cost - cost - _appearance_cost(tracklet, each)
+                gains[row, column] = gain - prior_cost - cost - _appearance_cost(tracklet, each)
     return {row: tracklets[column] for row, column in best_matching(gains).items()}
 
 

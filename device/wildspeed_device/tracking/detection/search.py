@@ -84,10 +84,13 @@ class _Search:
         return animal.averaged(self._fused(same)) if same and is_same else animal
 
     def _fused(self, animal: AnimalDetection) -> AnimalDetection:
-        """Adds the proposal network's odds, as it sees more widely and errs otherwise."""
-        if not self._proposals:
-            return animal
-        support = parameters.PROPOSAL_WEIGHT * self._proposals.logit_in(animal.box)
+        """Adds the proposal network's odds, as it sees more widely and errs otherwise.
+
+        What does not move is more often a change of light since the reference than an animal.
+        """
+        support = parameters.STILL_WEIGHT * min(animal.moved_logit - parameters.SURE_LOGIT, 0)
+        if self._proposals:
+            support += parameters.PROPOSAL_WEIGHT * self._proposals.logit_in(animal.box)
         return replace(animal, logit=animal.logit + support)
 
     def _is_new(self, animal: AnimalDetection) -> bool:
@@ -106,7 +109,9 @@ def _duplicates(one: AnimalDetection, other: AnimalDetection) -> bool:
     if max(inside, around) < parameters.DUPLICATE_OVERLAP[are_both_sure]:
         return False
     larger = one if one.box.area > other.box.area else other
+    # A part can look surer than its whole.
     bonus = 2 * math.log(one.box.area / other.box.area) * (larger.logit > parameters.SURE_LOGIT)
+    bonus = min(max(bonus, -parameters.WHOLE_LOGIT), parameters.WHOLE_LOGIT)
     return one.logit + bonus <= other.logit + 0.5
 
 

@@ -15,13 +15,13 @@ def main() -> None:
 
 
 @main.command("detector")
-@click.option("--steps", default=40_000, show_default=True)
-@click.option("--frames", default=512, show_default=True, help="In each step.")
+@click.option("--steps", default=50_000, show_default=True)
+@click.option("--frames", default=32, show_default=True, help="In each step.")
 @click.option("--scenes", default=20_000, show_default=True, help="Kept at once, at 340 kB each.")
 @click.option("--checkpoint", type=Path, default="detector.pt", help="Resumed, if it exists.")
 @click.option("-o", "--output", type=Path, default=NETWORK_FILE.parent, help="A folder.")
 def train_detector(steps: int, frames: int, scenes: int, checkpoint: Path, output: Path) -> None:
-    """Train the detector's two networks on drawn scenes, on a GPU if there is one."""
+    """Train the detector's two networks on drawn scenes."""
     detector.train(steps, frames, scenes, output, checkpoint)
 
 

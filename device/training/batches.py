@@ -1,4 +1,4 @@
-"""Batches of drawn frames, and the networks' input planes for windows on them, in PyTorch."""
+"""Batches of drawn frames, and the networks' input planes for windows on them."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -45,15 +45,12 @@ class _DrawnScenes(IterableDataset[DrawnScene]):
 class ScenePool:
     """The latest scenes, of 340 kB each. Drawing one takes far longer than learning from it."""
 
-    def __init__(self, size: int, first_seed: int, workers: int, device: torch.device) -> None:
+    def __init__(self, size: int, first_seed: int, workers: int) -> None:
         scenes = _DrawnScenes(first_seed)
-        loader = DataLoader(
-            scenes, _SCENES_A_DELIVERY, num_workers=workers, pin_memory=device.type == "cuda"
-        )
-        self._deliveries = iter(loader)
+        self._deliveries = iter(DataLoader(scenes, _SCENES_A_DELIVERY, num_workers=workers))
         self._size, self._drawn = size - size % _SCENES_A_DELIVERY, 0
         self._fields = [
-            torch.empty((size, *each.shape[1:]), dtype=each.dtype, device=device)
+            torch.empty((size, *each.shape[1:]), dtype=each.dtype)
             for each in next(self._deliveries)
         ]
 
@@ -61,15 +58,14 @@ class ScenePool:
         while self._drawn < scenes:
             start = self._drawn % self._size
             for field, new in zip(self._fields, next(self._deliveries), strict=True):
-                field[start : start + len(new)].copy_(new, non_blocking=True)
+                field[start : start + len(new)] = new
             self._drawn += _SCENES_A_DELIVERY
 
     def batch(self, size: int) -> FrameBatch:
         """Returns frames with as many other pictures as a card may offer. Half are mirrored."""
         levels, redness, truths, has_median = self._fields
-        device = levels.device
-        scenes = torch.randint(min(self._drawn, self._size), (size,), device=device)
-        kind, grey, *keys = torch.rand(5, size, device=device)
+        scenes = torch.randint(min(self._drawn, self._size), (size,))
+        kind, grey, *keys = torch.rand(5, size)
         keys[2] = keys[2] + has_median[scenes]
         frame, far, usual = torch.stack(keys).argsort(dim=0)
         other_boxes_px = truths[scenes, far, :, :4]
@@ -104,4 +100,4 @@ def batch_planes(batch: FrameBatch, windows_px: Tensor, size_px: tuple[int, int]
     ):
         pictures = list(map(Pixels, levels, redness))
         planes += [input_planes(cropped(pictures, Box(*each), CANVAS, size_px)) for each in windows]
-    return torch.from_numpy(np.stack(planes))
+    return torch.from_numpy(np.stack(planes)).to(torch.bfloat16, memory_format=torch.channels_last)

@@ -1,7 +1,9 @@
 """Trains the detector's two networks together on drawn scenes, and writes them as ONNX."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import click
@@ -13,6 +15,7 @@ from device.training.batches import FrameBatch, ScenePool, batch_planes
 from device.training.losses import crop_losses, proposal_losses
 from device.training.network import CropNetwork, ProposalNetwork
 from device.training.windows import crop_windows, in_windows, view_windows
+from wildspeed_device.cards.files.prefetch import map_ahead
 from wildspeed_device.tracking.detection import detector, proposals
 from wildspeed_device.tracking.detection.planes import PLANES
 
@@ -22,10 +25,10 @@ _WEIGHT_DECAY = 0.05
 _WARM_UP_STEPS = 200
 # The learning rate falls to nothing over this last share of the steps.
 _DECAY_SHARE = 0.9
-_STEPS_BETWEEN_CHECKPOINTS = 1000
+_STEPS_BETWEEN_CHECKPOINTS = 500
 _AVERAGING_STEPS = 300
 # Each scene gives about this many frames to learn from, once there are so many to choose among.
-_FRAMES_A_SCENE, _FIRST_SCENES = 32, 2000
+_FRAMES_A_SCENE, _FIRST_SCENES = 24, 600
 
 
 def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) -> None:
@@ -33,11 +36,11 @@ def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) 
 
     Each step learns from so many `frames`, out of the latest so many `scenes`.
     """
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(0)
-    torch.backends.cudnn.benchmark = True
+    # One thread learns while another makes the next batch, and the other cores draw.
+    torch.set_num_threads(1)
     networks = nn.ModuleList([ProposalNetwork(), CropNetwork()])
-    networks.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    networks.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = deepcopy(networks)
     named = dict(networks.named_parameters())
     kernels = [
@@ -51,14 +54,15 @@ def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) 
     )
     parts, done = (networks, average, *optimisers), 0
     if checkpoint.exists():
-        done, *states = torch.load(checkpoint, device)
+        done, *states = torch.load(checkpoint)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    pool = ScenePool(scenes, done * frames, (os.cpu_count() or 1) - 1, device)
+    pool = ScenePool(scenes, done * frames, (os.cpu_count() or 1) - 1)
     history = []
-    for step in range(done + 1, steps + 1):
-        pool.grow_to(min(_FIRST_SCENES, scenes) + (step - done) * frames // _FRAMES_A_SCENE)
-        losses = _losses(networks, pool.batch(frames))
+    next_views = partial(_next_views, pool, frames)
+    batches = map_ahead(ThreadPoolExecutor(1), next_views, range(steps - done), ahead=3)
+    for step, views in enumerate(batches, done + 1):
+        losses = _losses(networks, *views)
         networks.zero_grad()
         history.append(torch.stack(list(losses.values())))
         history[-1].sum().backward()
@@ -87,28 +91,31 @@ def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) 
             _export(average[1], _CROP_PX, folder / detector.NETWORK_FILE.name)
 
 
-def _losses(networks: nn.ModuleList, batch: FrameBatch) -> dict[str, Tensor]:
-    def outputs(network: nn.Module, windows_px: Tensor, size_px: tuple[int, int]) -> Tensor:
-        planes = batch_planes(batch, windows_px, size_px)
-        with torch.autocast(planes.device.type, torch.bfloat16):
-            return torch.as_tensor(network(planes.contiguous(memory_format=torch.channels_last)))
+def _next_views(pool: ScenePool, frames: int, step: int) -> tuple[FrameBatch, Tensor, Tensor]:
+    """Returns a batch of frames, and a window on each with its planes."""
+    pool.grow_to(_FIRST_SCENES + step * frames // _FRAMES_A_SCENE)
+    batch, views_px = pool.batch(frames), view_windows(frames)
+    return batch, views_px, batch_planes(batch, views_px, proposals.VIEW_PX)
 
-    views_px = view_windows(len(batch.truth), batch.truth.device)
-    proposed = outputs(networks[0], views_px, proposals.VIEW_PX)
+
+def _losses(
+    networks: nn.ModuleList, batch: FrameBatch, views_px: Tensor, planes: Tensor
+) -> dict[str, Tensor]:
+    with torch.autocast("cpu", torch.bfloat16):
+        proposed = networks[0](planes)
     losses, is_clear = proposal_losses(
         proposed, *in_windows(batch.truth, views_px, proposals.VIEW_PX)
     )
     crops_px = crop_windows(batch, views_px, proposed.detach(), is_clear)
-    described = outputs(networks[1], crops_px, _CROP_PX)
+    with torch.autocast("cpu", torch.bfloat16):
+        described = networks[1](batch_planes(batch, crops_px, _CROP_PX))
     return losses | crop_losses(described, *in_windows(batch.truth, crops_px, _CROP_PX))
 
 
 def _export(network: nn.Module, size_px: tuple[int, int], path: Path) -> None:
     """The older exporter stores no source paths, and OpenCV 4 reads what it writes."""
     planes = torch.zeros(1, PLANES, *size_px[::-1])
-    torch.onnx.export(
-        deepcopy(network).cpu().eval(), (planes,), path, dynamo=False, opset_version=13
-    )
+    torch.onnx.export(deepcopy(network).eval(), (planes,), path, dynamo=False, opset_version=13)
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ def proposal_losses(
     outputs: Tensor, truth: Tensor, scene: Tensor
 ) -> tuple[dict[str, Tensor], Tensor]:
     """Returns the parts of the loss, and whether each cell is clear of every animal."""
-    outputs, cells = outputs.flatten(2), cell_centres_px(VIEW_PX, CELL_PX, outputs.device)
+    outputs, cells = outputs.flatten(2), cell_centres_px(VIEW_PX, CELL_PX)
     outness, own, reaches = _owners(truth, scene, cells, CELL_PX)
     inside = (outness < 1) & (own[:, PLAIN] > 0)
     # A large animal has many cells, and must not outweigh a small one.
@@ -34,7 +34,7 @@ def proposal_losses(
 
 
 def crop_losses(outputs: Tensor, truth: Tensor, scene: Tensor) -> dict[str, Tensor]:
-    cells = cell_centres_px((CROP_PX, CROP_PX), CROP_CELL_PX, outputs.device)
+    cells = cell_centres_px((CROP_PX, CROP_PX), CROP_CELL_PX)
     outness, own, _ = _owners(truth, scene, cells, CROP_CELL_PX)
     size_px = torch.maximum(own[:, 2] - own[:, 0], own[:, 3] - own[:, 1])
     inside = (outness < 1) & (own[:, PLAIN] > 0) & (size_px > 7) & (size_px < _LARGEST_PX)

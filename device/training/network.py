@@ -66,7 +66,7 @@ class ProposalNetwork(nn.Module):
 
     def forward(self, planes: Tensor) -> Tensor:
         features = self.pyramid(planes)
-        with torch.autocast(planes.device.type, enabled=False):
+        with torch.autocast("cpu", enabled=False):
             return torch.as_tensor(self.output(features.float()))
 
 
@@ -84,19 +84,19 @@ class CropNetwork(nn.Module):
         super().__init__()
         self.pyramid = _FeaturePyramid(4, [16, 32, 64, 96], [1, 2, 1], [3])
         self.summary, self.output = _layer(64, 96, 1), nn.Conv2d(96, 16, 1)
-        u, v = cell_centres_px((CROP_PX, CROP_PX), CROP_CELL_PX, torch.device("cpu")).T
+        u, v = cell_centres_px((CROP_PX, CROP_PX), CROP_CELL_PX).T
         origins = torch.stack([0 * u, 0 * u, u, v, u, v, u, v, v, v, *[0 * u] * 6])
         self.register_buffer("origins", origins)
         self.register_buffer("scales", torch.tensor([1.0] * 2 + [CROP_CELL_PX] * 8 + [1.0] * 6))
 
     def forward(self, planes: Tensor) -> Tensor:
         features = self.summary(self.pyramid(planes)).relu()
-        with torch.autocast(planes.device.type, enabled=False):
+        with torch.autocast("cpu", enabled=False):
             outputs: Tensor = self.output(features.float()).flatten(2)
             return outputs * self.scales[:, None] + self.origins
 
 
-def cell_centres_px(size_px: tuple[int, int], cell_px: int, device: torch.device) -> Tensor:
+def cell_centres_px(size_px: tuple[int, int], cell_px: int) -> Tensor:
     """Returns u and v for each cell, row by row."""
-    u, v = (torch.arange(cell_px / 2, side, cell_px, device=device) for side in size_px)
+    u, v = (torch.arange(cell_px / 2, side, cell_px) for side in size_px)
     return torch.cartesian_prod(v, u).flip(1)

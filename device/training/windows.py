@@ -14,10 +14,10 @@ from wildspeed_device.tracking.detection.proposals import CELL_PX, VIEW_PX
 _ELSEWHERE_SHARE, _PART_SHARE = 0.1, 0.05
 
 
-def view_windows(frames: int, device: torch.device) -> Tensor:
+def view_windows(frames: int) -> Tensor:
     """Returns one window on each frame for the proposal network: most of it, or all."""
-    canvas_px = torch.tensor(SIZE_PX).to(device, non_blocking=True)
-    shares, places = torch.rand(2, frames, 1, 2, device=device)
+    canvas_px = torch.tensor(SIZE_PX)
+    shares, places = torch.rand(2, frames, 1, 2)
     sides_px = canvas_px * (1 - 0.4 * shares**3)
     starts_px = places * (canvas_px - sides_px)
     return torch.cat([starts_px, starts_px + sides_px], dim=2).round()
@@ -25,28 +25,25 @@ def view_windows(frames: int, device: torch.device) -> Tensor:
 
 def crop_windows(batch: FrameBatch, views_px: Tensor, proposed: Tensor, is_clear: Tensor) -> Tensor:
     """Returns four windows on each frame: on two animals, a proposal, and the worst false one."""
-    frames, device = len(proposed), proposed.device
-    proposed = proposed.flatten(2)
+    frames, proposed = len(proposed), proposed.flatten(2)
     logits = proposed[:, 0] + 0.7 * torch.randn_like(proposed[:, 0])
     wrong = logits.masked_fill(~is_clear, -99).topk(32).indices
     cells = torch.column_stack([wrong[:, 31], wrong[:, 8], logits.argmax(dim=1), wrong[:, 0]])
     chosen = proposed.gather(2, cells[:, None].expand(-1, 5, -1)).mT
     sides_px = 16 * chosen[..., 3:].clamp(-2, 3).exp()
-    centres_px = cell_centres_px(VIEW_PX, CELL_PX, device)[cells] + chosen[..., 1:3] * sides_px
-    scales = (views_px[..., 2:] - views_px[..., :2]) / torch.tensor(VIEW_PX).to(
-        device, non_blocking=True
-    )
+    centres_px = cell_centres_px(VIEW_PX, CELL_PX)[cells] + chosen[..., 1:3] * sides_px
+    scales = (views_px[..., 2:] - views_px[..., :2]) / torch.tensor(VIEW_PX)
     centres_px, sides_px = views_px[..., :2] + scales * centres_px, scales * sides_px
 
-    kind, slack = torch.rand(2, frames, 2, 1, device=device)
+    kind, slack = torch.rand(2, frames, 2, 1)
     odds = 1e-9 + (batch.truth[..., PLAIN] > 0) + 0.1 * (batch.truth[..., 3] > 0)
-    rows = odds[:, None] / torch.empty(frames, 2, odds.shape[1], device=device).exponential_()
+    rows = odds[:, None] / torch.empty(frames, 2, odds.shape[1]).exponential_()
     rows = rows.argmax(dim=2, keepdim=True).expand(-1, -1, 4)
     here_px, elsewhere_px = (each.gather(1, rows) for each in (batch.truth, batch.other_boxes_px))
     boxes_px = torch.where(kind < _ELSEWHERE_SHARE, elsewhere_px, here_px)
     is_part = kind > 1 - _PART_SHARE
     slack = torch.where((slack < 0.25) | is_part, 0.33, 0.1)
-    shifts, growths, zooms = slack * torch.randn(3, frames, 2, 2, device=device)
+    shifts, growths, zooms = slack * torch.randn(3, frames, 2, 2)
     true_px = boxes_px[..., 2:] - boxes_px[..., :2]
     aimed_px = boxes_px[..., :2] + true_px * (0.5 + shifts)
     true_px = true_px * (0.7 * growths + zooms[..., :1] - 1.2 * is_part).exp()

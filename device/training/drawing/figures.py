@@ -73,10 +73,13 @@ class Figure:
         shades = self._capsules[far_first, 8]
         shades = shades / max(shades.max() ** rng.uniform(0.4, 0.9), 1)
         layers = _filled(self._outlines_px[far_first], shades, self.area)
-        if rng.random() < 0.75:
+        # Glare, mist or a dark night leaves only a silhouette.
+        detail = rng.random()
+        if detail > 0.25:
             layers = self._furred(rng, layers)
         coverage, shade = layers
-        shade *= np.exp(self._markings(rng) + self._shading(rng, coverage))
+        if detail > 0.1:
+            shade *= np.exp(self._markings(rng) + self._shading(rng, coverage))
         radius_px = 0.3 + self.unit_px * rng.uniform(0.005, 0.03)
         for side in (-1, 1)[: rng.integers(1, 3)] if eyeshine else ():
             eye_px = self.eye_px + side * 0.04 * self.unit_px * sin(self.heading_rad)

@@ -5,6 +5,7 @@ are built by other code, so that the detector is scored on shapes that it never 
 """
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from math import cos, exp, pi, sin
 from typing import NamedTuple
 
@@ -73,8 +74,8 @@ def random_skeleton(shape_seed: int, phase: float, pose: float) -> Skeleton:
     `phase` is that of its stride, in radians. A change of 1 in `pose` turns its head and tail.
     """
     rng = np.random.default_rng(shape_seed)
-    builds = (_quadruped, _upright, _bird, _lump, _lizard, _vehicle)
-    shares = 0.71, 0.805, 0.895, 0.95, 0.985
+    builds = (_quadruped, _upright, _bird, _lump, _oval, _lizard, _vehicle)
+    shares = 0.68, 0.77, 0.855, 0.905, 0.955, 0.985
     return builds[int(np.searchsorted(shares, rng.random()))](rng, phase, pose)
 
 
@@ -287,6 +288,16 @@ def _lump(rng: Generator, phase: float, pose: float) -> Skeleton:
             body.add(head, tip, (0.05, 0.035))
     if rng.random() < 0.35:
         _add_tail(rng, body, "rat", (-0.45, 0, 0.6 * girth), pose, _tone(rng, 0.2, 0.1))
+    return body
+
+
+def _oval(rng: Generator, phase: float, pose: float) -> Skeleton:
+    """A tortoise, or any body whose limbs do not show. Only its moving tells it from a stone."""
+    girth = rng.uniform(0.14, 0.45)
+    body, reach = Skeleton(girth, 2 * girth, (0.4, 0, girth)), 0.5 - 2 * girth**2
+    joints = [(x * reach, girth * (1 - 2 * reach * x**2) ** 0.5) for x in np.linspace(-1, 1, 9)]
+    for (back, back_radius), (front, front_radius) in pairwise(joints):
+        body.add((back, 0, girth), (front, 0, girth), (back_radius, front_radius))
     return body
 
 

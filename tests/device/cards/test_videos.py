@@ -139,3 +139,15 @@ def test_videos_that_all_start_at_once_have_no_trusted_time(tmp_path):
     card = open_card(tmp_path)
     assert [item.clock.trusted for item in card.media_files()] == [False] * 3
     assert any("stopped" in notice for notice in card.notices)
+
+
+@pytest.mark.parametrize("codec", [None, "libx264", "mjpeg"])
+def test_stills_and_videos_give_the_same_redness(tmp_path, codec):
+    rgb = picture(-0.8)
+    if codec:
+        write_video(tmp_path / "a.avi", STEADY_S[:3], codec=codec)
+    else:
+        write_still(tmp_path / "a.jpg", NOON, rgb)
+    frame = next(open_card(tmp_path).frames())
+    assert frame.redness.shape == tuple(side // 2 for side in frame.grey.shape)
+    assert frame.redness.mean() == pytest.approx(128 + np.mean(rgb @ (0.5, -0.419, -0.081)), abs=1)

@@ -158,6 +158,7 @@ class Module:
     stalled: bool = False
     stop_hangs: bool = False
     ignores_crop: bool = False
+    redness: int = 128
     time_s: float = 1000.0
     id = "/base/soc/i2c0mux/i2c@1/camera@1a"
 
@@ -264,6 +265,7 @@ class Module:
             rows = request.buffers[stream].memory.reshape(-1, stream.stride)
             rows[:height, :width] = cv2.resize(grey, (width, height))
             rows[:height, width:] = 255
+            rows[height:].reshape(2, height // 2, -1)[1, :, : width // 2] = self.redness
         MANAGER.ready.append(request)
         os.write(MANAGER.wake_fd, b"\0")
 

@@ -54,6 +54,11 @@ def test_module_3_is_pinned_to_its_full_field_and_one_focus(opened, is_pi_5):
     assert frame.grey.shape == (360, 640) and (frame.grey == 105).all()
 
 
+def test_a_frame_has_its_redness_by_day(opened):
+    (frame,) = read_frame(opened(Module(redness=140)), 1)
+    assert frame.redness.shape == (180, 320) and (frame.redness == 140).all()
+
+
 def test_module_2_keeps_its_own_shape_and_has_no_focus_to_set(opened):
     camera = opened(Module(model="imx219", modes=MODULE_2), upside_down=True)
     assert camera.mode.settings == SensorSettings((0, 0, 3280, 2464), (1640, 1232), None)

@@ -226,8 +226,8 @@ class PiCamera:
         # The stamp marks the end of the first row's exposure.
         time_s = metadata["SensorTimestamp"] / 1e9 - actual.time_us / 2e6
         width, height = self._grey_size_px
-        # A copy, or each waiting frame would hold its colour planes too.
         lores = request.make_array("lores")
+        # Copies, or each waiting frame would hold all three planes.
         grey, picture, redness = lores[:height, :width].copy(), None, None
         if self._has_colour and not self._auto_exposure.lit:
             # The two colour planes follow, with half the rows and half the stride.

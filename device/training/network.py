@@ -82,8 +82,8 @@ class CropNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.pyramid = _FeaturePyramid(4, [16, 32, 64, 96], [1, 2, 1], [3])
-        self.summary, self.output = _layer(64, 96, 1), nn.Conv2d(96, 16, 1)
+        self.pyramid = _FeaturePyramid(4, [24, 48, 80, 96], [1, 2, 1], [3])
+        self.summary, self.output = _layer(80, 112, 1), nn.Conv2d(112, 16, 1)
         u, v = cell_centres_px((CROP_PX, CROP_PX), CROP_CELL_PX).T
         origins = torch.stack([0 * u, 0 * u, u, v, u, v, u, v, v, v, *[0 * u] * 6])
         self.register_buffer("origins", origins)

@@ -20,7 +20,7 @@ KEPT_REFERENCES = 10  # budget
 LEAST_REFERENCE_LIKENESS = 0.3  # real: a correlation; below it, the light or the view is another
 
 # Detection. Logits are the detector's log odds of an animal.
-LEAST_PROPOSAL_LOGIT, LEAST_CROP_LOGIT = -2.0, -2.5  # budget
+LEAST_PROPOSAL_LOGIT, LEAST_CROP_LOGIT = -1.8, -2.5  # budget
 PROPOSAL_WEIGHT = 1.5  # real: of its logit, beside that of the crop
 STILL_WEIGHT = 0.7  # real: of what its logit of having moved lacks of being sure
 WHOLE_LOGIT = 2.5  # real: the most by which a part can look surer than its animal
@@ -45,7 +45,7 @@ STRAYING_M_S, MOST_STRAYING_M = 0.3, 0.8  # drawn: the spread about a known velo
 JITTER_SIZES = 0.35, 0.22  # drawn: the spread of a detection, across and down
 GATE_SPREADS = 5.0  # budget
 LONGEST_PREDICTION_S = 3.0  # drawn
-VELOCITY_MEMORY_S, APPEARANCE_MEMORY_S, CROWD_MEMORY_S = 0.7, 1.2, 0.6  # drawn
+VELOCITY_MEMORY_S, APPEARANCE_MEMORY_S, CROWD_MEMORY_S = 0.7, 1.2, 1.4  # drawn
 FOLLOWER_SIZES = 2.5  # drawn: after a gap, an animal this far behind is another
 
 # Association. Gains and costs are deviances.
@@ -80,11 +80,13 @@ FRAGMENT_SIZES = 3.0  # real: a brief tracklet this near the end of a better one
 # Which positions are used.
 LEAST_SHARE_IN_VIEW = 0.7  # real
 DOUBTFUL_LOGIT, DOUBTFUL_DROP = 2.0, 4.0  # drawn: below both this and its track's best less this
+INDEPENDENT_SHARE = 0.55  # drawn: of the detector's error; the rest is the same in every frame
 MERGED_ERROR_FACTOR, FOOTLESS_ERROR_FACTOR = 2.0, 3.0  # drawn
 CUT_SE_OF_BOX = 0.08  # drawn: added to the errors of an animal at the frame's edge
 USUAL_OUTLINE_CHANGE = 0.12  # fact: a walking body's box changes by about this share
-# A track is in cover if its ground point's usual error is over this share of its size plus pixels.
-IN_COVER_SE = 0.2, 30.0  # real: London's foxes in cover give 0.13 to 0.14; steep views, up to 0.11
+# To the log odds of hidden feet is added a weight times the log of the ground point's usual error,
+# over this share of the animal's size plus pixels. London's foxes in cover only just pass.
+IN_COVER_WEIGHT, IN_COVER_SE = 4.0, (0.075, 30.0)  # real
 TURNED_LOGIT = 5.0  # real: a detection this sure is whole, whatever the shape of its box
 # A position is too vague with an error over this many sizes, and this many times its track's best.
 VAGUE_SE_SIZES, MOST_ERROR_RATIO = 0.35, 3.0  # real

@@ -11,8 +11,6 @@ from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.association.tracklets import Tracklet
 from wildspeed_device.tracking.detection.observations import TrackObservation
 
-# Much of the detector's error is the same in every frame of a track, and is counted apart.
-_INDEPENDENT_SHARE = 0.7
 _FRAMES_FOR_USUAL_BOX = 5
 
 
@@ -21,11 +19,11 @@ def pixel_track(tracklet: Tracklet, fault: Status | None) -> PixelTrack:
     seen = tracklet.observations
     scale = np.divide(seen[-1].frame.full_size_px, seen[-1].size_px)
     se_px, flags = _errors_and_flags(seen)
-    se_px = (se_px * scale[[0, 1, 1, 1]]).clip(0.01, 1e5)
+    se_px = (se_px * scale[[0, 1, 1, 1]]).clip(0.1, 1e5)
     found = [each.detection for each in seen]
     points_px = scale[[0, 1, 1, 1]] * [(x.u, x.foot_v, x.trunk_v, x.back_v) for x in found]
     boxes_px = np.tile(scale, 2) * [each.detection.box.within(each.scene) for each in seen]
-    rows = np.column_stack([points_px, se_px, boxes_px]).round(2).tolist()
+    rows = np.column_stack([points_px, se_px, boxes_px]).round(1).tolist()
     frames = [each.frame for each in seen]
     files = {name: index for index, name in enumerate(dict.fromkeys(f.file for f in frames))}
     bursts = {burst: index for index, burst in enumerate(dict.fromkeys(f.burst for f in frames))}
@@ -79,7 +77,7 @@ def _errors_and_flags(seen: list[TrackObservation]) -> tuple[Floats, Ints]:
     logits = np.array([each.logit for each in found])
     doubtful = _doubtful(logits) | is_in_cover
     share_in_view, misshapen_px = _against_whole_body(seen, merged | doubtful)
-    se_px = _INDEPENDENT_SHARE * np.array([each.se_px for each in found])
+    se_px = parameters.INDEPENDENT_SHARE * np.array([each.se_px for each in found])
     # The detector cannot know that it has run two animals together.
     se_px[merged] *= parameters.MERGED_ERROR_FACTOR
     # Legs that run out of the frame may be of any length, unless another frame shows them.
@@ -117,15 +115,15 @@ def _cut_se_px(seen: list[TrackObservation]) -> Floats:
 
 
 def _is_in_cover(seen: list[TrackObservation]) -> bool:
-    """True if the ground point is usually vaguer than the animal's size in pixels can explain.
+    """True if the feet may be hidden, and the ground point is vaguer than the size can explain.
 
     A head or a back above thick cover is a poor likeness of an animal, with no feet to find.
     """
     share, floor_px = parameters.IN_COVER_SE
-    found = (each.detection for each in seen)
-    return bool(
-        median((x.se_px[0] * x.se_px[1]) ** 0.5 / (x.size_px + floor_px) for x in found) > share
-    )
+    found = [each.detection for each in seen]
+    se = median((x.se_px[0] * x.se_px[1]) ** 0.5 / (x.size_px + floor_px) for x in found)
+    hidden_logit = median(each.hidden_logit for each in found)
+    return bool(hidden_logit + parameters.IN_COVER_WEIGHT * np.log(se / share) > 0)
 
 
 def _doubtful(logits: Floats) -> Bools:
@@ -143,7 +141,7 @@ def _against_whole_body(seen: list[TrackObservation], impaired: Bools) -> tuple[
     """
     boxes = [(each.detection.box, each.scene) for each in seen]
     sides_px = np.array([(box.width, box.height) for box, _ in boxes], dtype=float)
-    at_edge = np.array([box.grown(box.height // 6).share_in(scene) < 1 for box, scene in boxes])
+    at_edge = np.array([box.grown(2 + box.height // 30).share_in(scene) < 1 for box, scene in boxes])
     usual_px = nearby_median(sides_px, _FRAMES_FOR_USUAL_BOX, ~at_edge & ~impaired)
     change = parameters.USUAL_OUTLINE_CHANGE
     # One that only turns is narrower, but as tall as ever.
@@ -157,7 +155,9 @@ def _against_whole_body(seen: list[TrackObservation], impaired: Bools) -> tuple[
 def _may_follow_a_file(tracklet: Tracklet) -> bool:
     """True if it may pass from each animal to its follower, like a wheel's spokes on film.
 
-    Such a track seems to stand or creep among look-alikes, and is never seen to leave the frame.
+    Such a track seems to stand or creep among look-alikes, and is never seen to walk out of frame.
     """
-    has_left = tracklet.predicted_box.share_in(tracklet.last.scene) < 0.5
+    first, last = tracklet.observations[0].detection, tracklet.last.detection
+    has_walked = abs(last.u - first.u) > max(first.box.width, last.box.width)
+    has_left = has_walked and tracklet.predicted_box.share_in(tracklet.last.scene) < 1
     return not has_left and fmean(each.in_file for each in tracklet.observations) >= 0.5

@@ -26,8 +26,7 @@ def score(tracklet: Tracklet) -> float:
     """Returns the log odds that it is an animal, and not a second track of one."""
     total = sum(_weights()[name] * x for name, x in features(tracklet).items())
     seen = _sampled(tracklet)
-    # Whatever set off the camera has stirred. A new stone has not.
-    if len(seen) > 1 and max(x.detection.moved_logit for x in seen) < parameters.STIRRED_LOGIT:
+    if _is_still(seen) or _is_flicker(tracklet):
         total = min(total, -parameters.PLAIN_SCORE)
     given = fmean(each.detector_box is not None for each in seen)
     return total + parameters.ADDED_SCORE + _GIVEN_BOX_SCORE * given
@@ -69,6 +68,18 @@ def _sampled(tracklet: Tracklet) -> list[TrackObservation]:
 
 def _ramp(value: float, at_0: float, at_1: float) -> float:
     return min(max((value - at_0) / (at_1 - at_0), 0.0), 1.0)
+
+
+def _is_still(seen: list[TrackObservation]) -> bool:
+    """Whatever set off the camera has stirred. A new stone has not."""
+    return len(seen) > 1 and max(x.detection.moved_logit for x in seen) < parameters.STIRRED_LOGIT
+
+
+def _is_flicker(tracklet: Tracklet) -> bool:
+    """True if a video shows it for only a moment, and it does not leave by the edge."""
+    has_vanished = tracklet.missed_frames > 2 and not tracklet.last.is_cut
+    is_video = tracklet.unseen_s < parameters.BRIEF_S / 2 * tracklet.missed_frames
+    return has_vanished and is_video and tracklet.duration_s < parameters.BRIEF_S / 2
 
 
 def _unlike_rain(tracklet: Tracklet, size_px: float) -> float:

@@ -15,8 +15,8 @@ def main() -> None:
 
 
 @main.command("detector")
-@click.option("--steps", default=50_000, show_default=True)
-@click.option("--frames", default=32, show_default=True, help="In each step.")
+@click.option("--steps", default=10_000, show_default=True)
+@click.option("--frames", default=512, show_default=True, help="In each step.")
 @click.option("--scenes", default=20_000, show_default=True, help="Kept at once, at 340 kB each.")
 @click.option("--checkpoint", type=Path, default="detector.pt", help="Resumed, if it exists.")
 @click.option("-o", "--output", type=Path, default=NETWORK_FILE.parent, help="A folder.")

@@ -20,15 +20,15 @@ from wildspeed_device.tracking.detection import detector, proposals
 from wildspeed_device.tracking.detection.planes import PLANES
 
 _CROP_PX = detector.CROP_PX, detector.CROP_PX
-_LEARNING_RATE = 2e-3
+_LEARNING_RATE = 4e-3
 _WEIGHT_DECAY = 0.05
 _WARM_UP_STEPS = 200
 # The learning rate falls to nothing over this last share of the steps.
-_DECAY_SHARE = 0.9
-_STEPS_BETWEEN_CHECKPOINTS = 500
+_DECAY_SHARE = 0.7
+_STEPS_BETWEEN_CHECKPOINTS = 100
 _AVERAGING_STEPS = 300
 # Each scene gives about this many frames to learn from, once there are so many to choose among.
-_FRAMES_A_SCENE, _FIRST_SCENES = 24, 600
+_FRAMES_A_SCENE, _FIRST_SCENES = 48, 2000
 
 
 def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) -> None:

@@ -27,6 +27,7 @@ WHOLE_LOGIT = 2.5  # real: the most by which a part can look surer than its anim
 SAME_LOOK_OVERLAP = 0.4  # drawn
 LEAST_LOGIT = -1.0  # drawn
 REFINED_LOGIT = 0.0  # budget: a detection above this gets a second look
+AGREED_SIZES = 0.06  # budget: two looks that are further apart get a third
 SOUGHT_LOGIT = 1.5  # budget: a tracklet below this is not sought, though it may be matched
 SURE_LOGIT, PLAIN_LOGIT, MOST_LOGIT = 2.5, 4.0, 6.0  # fact: 92%, 98%, and as sure as matters
 LEAST_GIVEN_CONFIDENCE = 0.2  # fact: MegaDetector's usual threshold, for the user's own boxes
@@ -68,7 +69,7 @@ LONGEST_PASSAGE_S, MOST_PASSAGE_FRAMES = 600.0, 10_000  # budget
 SEARCH_INTERVAL_S = 0.095, 0.29  # budget
 
 # Which tracklets count. Scores are the track score's log odds.
-ADDED_SCORE = 1.3  # real: real animals are less like the drawn ones than those are like each other
+ADDED_SCORE = 1.5  # real: real animals are less like the drawn ones than those are like each other
 STIRRED_LOGIT = 1.0  # real: every labelled animal passes 2 in some frame
 PLAIN_SCORE = 4.0  # fact: 98%
 # Within this time of a plain animal, a lesser one needs a share of its score (half as much
@@ -80,13 +81,13 @@ FRAGMENT_SIZES = 3.0  # real: a brief tracklet this near the end of a better one
 # Which positions are used.
 LEAST_SHARE_IN_VIEW = 0.7  # real
 DOUBTFUL_LOGIT, DOUBTFUL_DROP = 2.0, 4.0  # drawn: below both this and its track's best less this
-INDEPENDENT_SHARE = 0.55  # drawn: of the detector's error; the rest is the same in every frame
+INDEPENDENT_SHARE = 0.45  # drawn: of the detector's error; the rest is the same in every frame
 MERGED_ERROR_FACTOR, FOOTLESS_ERROR_FACTOR = 2.0, 3.0  # drawn
 CUT_SE_OF_BOX = 0.08  # drawn: added to the errors of an animal at the frame's edge
 USUAL_OUTLINE_CHANGE = 0.12  # fact: a walking body's box changes by about this share
 # To the log odds of hidden feet is added a weight times the log of the ground point's usual error,
 # over this share of the animal's size plus pixels. London's foxes in cover only just pass.
-IN_COVER_WEIGHT, IN_COVER_SE = 4.0, (0.075, 30.0)  # real
+IN_COVER_WEIGHT, IN_COVER_SE = 4.0, (0.047, 100.0)  # real
 TURNED_LOGIT = 5.0  # real: a detection this sure is whole, whatever the shape of its box
 # A position is too vague with an error over this many sizes, and this many times its track's best.
 VAGUE_SE_SIZES, MOST_ERROR_RATIO = 0.35, 3.0  # real

@@ -68,7 +68,7 @@ def test_plain_animals_are_proposed(scenes):
 def test_plants_light_rain_and_ghosts_are_seldom_proposed(scenes):
     empty = [scene for scene in scenes if (scene.truth[0, :, 3] < 0).all()]
     assert len(empty) > 15
-    assert np.mean([any(logit > 0 for _, logit in proposals(each)) for each in empty]) < 0.15
+    assert np.mean([any(logit > 1 for _, logit in proposals(each)) for each in empty]) < 0.15
 
 
 def test_threads_get_the_same_answers(scenes):

@@ -234,7 +234,7 @@ def test_a_follower_after_a_gap_is_another_animal():
 
 def test_videos_of_different_days_are_different_visits_whatever_their_times():
     first = Scene(animals=[crossing()])
-    second = Scene(animals=[Animal((0.6, 4.0), start_s=4)], seed=1)
+    second = Scene(animals=[Animal((0.2, 4.0), start_s=4)], seed=1)
     frames = [
         replace(frame, index=index)
         for number, scene in enumerate((first, second))

@@ -8,7 +8,7 @@ from wildspeed_device.tracking.association.track_score import is_credible
 
 TENTHS_S = np.arange(120) / 10
 FLICKER_PX = 6 * (-1) ** np.arange(len(TENTHS_S))
-DIM = {"logit": 0}
+DIM = {"logit": -0.5, "moved_logit": 1.2}
 
 
 def along(times_s, u, **looks):

@@ -80,7 +80,7 @@ def _are_in_file(one: TrackObservation, other: TrackObservation, step_s: float) 
     apart_px = one.detection.trunk_px - other.detection.trunk_px
     reach_px = parameters.FIRST_SPEED_M_S * min(step_s, 2.0) * metre_px(one)
     is_in_line = abs(apart_px.imag) < 0.3 * abs(apart_px.real)
-    faces_alike = one.detection.facing * other.detection.facing > 0
+    faces_alike = one.detection.facing * other.detection.facing > -0.3
     return is_in_line and faces_alike and abs(apart_px) < reach_px and are_alike(one, other)
 
 

@@ -75,13 +75,20 @@ class _Search:
         return animal.logit
 
     def refined(self, animal: AnimalDetection) -> AnimalDetection:
-        """Returns a likely animal averaged with a second, mirrored look that is centred on it."""
-        if animal.logit < parameters.REFINED_LOGIT:
+        """Returns a likely animal averaged with a mirrored look, and a third if they differ."""
+        mirrored = animal.logit > parameters.REFINED_LOGIT and self._again(animal, mirror=True)
+        if not mirrored:
             return animal
-        again = self._foreground.animals_in(window_around(animal.box), mirror=True)
-        same = max(again, key=lambda each: each.box.overlap(animal.box), default=None)
-        is_same = same and same.box.overlap(animal.box) > 0.4
-        return animal.averaged(self._fused(same)) if same and is_same else animal
+        if abs(mirrored.trunk_px - animal.trunk_px) > parameters.AGREED_SIZES * animal.size_px:
+            third = self._again(animal.averaged(mirrored), mirror=False)
+            animal = animal.averaged(third) if third else animal
+        return animal.averaged(mirrored)
+
+    def _again(self, animal: AnimalDetection, mirror: bool) -> AnimalDetection | None:
+        found = self._foreground.animals_in(window_around(animal.box), mirror)
+        same = max(found, key=lambda each: each.box.overlap(animal.box), default=None)
+        is_same = same and same.box.overlap(animal.box) > parameters.SAME_LOOK_OVERLAP
+        return self._fused(same) if same and is_same else None
 
     def _fused(self, animal: AnimalDetection) -> AnimalDetection:
         """Adds the proposal network's odds, as it sees more widely and errs otherwise.

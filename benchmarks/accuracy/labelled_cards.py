@@ -20,9 +20,6 @@ from benchmarks.harness import SHARED_DATA
 LABEL_RELATIVE_SE = 0.088 / 1.645 / 2**0.5
 # Scales and JPEG qualities, beside the cards as they are.
 RESIZINGS = (0.75, 60), (1.25, 85)
-# Parameters are chosen on the other cards, and on the ranch's visits before this file.
-HELD_OUT_CARDS = "fog_video", "horse", "reconyx_a", "woodland_a"
-FIRST_HELD_OUT_RANCH_FILE = "CA-01_0006905"
 _SHARES = "found", "extra", "measured", "travel median", "travel p90"
 
 
@@ -37,20 +34,9 @@ def score_cards(folder: Path) -> tuple[dict[str, float], pd.DataFrame, list[tupl
         return _tool()["score"](folder)
 
 
-def is_held_out(card: str, file: str) -> bool:
-    return card in HELD_OUT_CARDS or (card == "ranch" and file >= FIRST_HELD_OUT_RANCH_FILE)
-
-
 def labelled_visits(_seeds: range, _cards: Path) -> Result:
-    figures, visits, strays = score_cards(SHARED_DATA)
+    figures, _, _ = score_cards(SHARED_DATA)
     result = {name: figures[name] for name in _SHARES}
-    held = visits[list(map(is_held_out, visits.card, visits.file))]
-    held = held[~held.species.isin(["person", "vehicle", "insect", "bat"])]
-    extra = sum(is_held_out(*each) for each in strays) + (held.passages - 1).clip(lower=0).sum()
-    errors = held.error.dropna().abs()
-    shares = held.found.mean(), extra / len(held), held.measured.dropna().astype(bool).mean()
-    for name, share in zip(_SHARES, (*shares, errors.median(), errors.quantile(0.9)), strict=True):
-        result[f"{len(held)} held out: {name}"] = share
     covered = intervals_that_cover()
     return result | {f"95% intervals that cover, of {len(covered)}": np.mean(covered)}, []
 

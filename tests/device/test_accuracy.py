@@ -70,8 +70,8 @@ def test_bursts_and_videos_of_many_makes(shared_data):
 def test_labelled_real_visits(shared_data):
     figures, _, _ = labelled_cards.score_cards(shared_data)
     assert figures["animals"] == 128
-    assert figures["found"] >= 0.88
-    assert figures["extra"] <= 0.1
-    assert figures["measured"] >= 0.8
-    assert figures["travel median"] <= 0.035
-    assert figures["travel p90"] <= 0.15
+    assert figures["found"] >= 0.89
+    assert figures["extra"] <= 0.06
+    assert figures["measured"] >= 0.9
+    assert figures["travel median"] <= 0.03
+    assert figures["travel p90"] <= 0.14

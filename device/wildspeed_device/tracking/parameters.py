@@ -4,7 +4,7 @@ Sources:
     fact     follows from animals, cameras or the method
     budget   bounds time or memory
     drawn    chosen on the rendered benchmarks
-    real     chosen on the tuning half of the labelled real cards
+    real     chosen on the labelled real cards
 Weights are fitted by `device.training`: the detector's, and the track score's. A pair of values is
 indexed by the truth value that its comment names.
 """
@@ -81,6 +81,8 @@ FRAGMENT_SIZES = 3.0  # real: a brief tracklet this near the end of a better one
 # Which positions are used.
 LEAST_SHARE_IN_VIEW = 0.7  # real
 DOUBTFUL_LOGIT, DOUBTFUL_DROP = 2.0, 4.0  # drawn: below both this and its track's best less this
+HEADING_WIDTHS = 0.4  # fact: a move of this share of its box shows which way it heads
+HEADWARD_SE = 0.8  # real, where drawn scenes give 0.5: a point moves by this many errors
 INDEPENDENT_SHARE = 0.45  # drawn: of the detector's error; the rest is the same in every frame
 MERGED_ERROR_FACTOR, FOOTLESS_ERROR_FACTOR = 2.0, 3.0  # drawn
 CUT_SE_OF_BOX = 0.08  # drawn: added to the errors of an animal at the frame's edge

@@ -22,6 +22,7 @@ def pixel_track(tracklet: Tracklet, fault: Status | None) -> PixelTrack:
     se_px = (se_px * scale[[0, 1, 1, 1]]).clip(0.1, 1e5)
     found = [each.detection for each in seen]
     points_px = scale[[0, 1, 1, 1]] * [(x.u, x.foot_v, x.trunk_v, x.back_v) for x in found]
+    points_px[:, 0] += scale[0] * _headward_px(seen)
     boxes_px = np.tile(scale, 2) * [each.detection.box.within(each.scene) for each in seen]
     rows = np.column_stack([points_px, se_px, boxes_px]).round(1).tolist()
     frames = [each.frame for each in seen]
@@ -67,6 +68,21 @@ def pixel_track(tracklet: Tracklet, fault: Status | None) -> PixelTrack:
         realignment=tracklet.alignment.realignment,
         fault=fault or (Status.POOR_TRACK if _may_follow_a_file(tracklet) else None),
     )
+
+
+def _headward_px(seen: list[TrackObservation]) -> Floats:
+    """Returns how far to move each ground point, now that the track shows which end is the head.
+
+    In one frame a bushy tail can pass for the body, and the detector then hedges between the ends.
+    """
+    found, times_s = [each.detection for each in seen], np.array([each.time_s for each in seen])
+    u, facing, se_px, widths, heights = np.array(
+        [(x.u, x.facing, x.se_px[0], x.box.width, x.box.height) for x in found]
+    ).T
+    before, after = (np.interp(times_s + each_s, times_s, u) for each_s in (-1.0, 1.0))
+    heading = ((after - before) / (parameters.HEADING_WIDTHS * widths)).clip(-1, 1)
+    side_on = np.abs(heading) * (widths / heights - 1).clip(0, 1)
+    return np.asarray(parameters.HEADWARD_SE * se_px * side_on * (heading - facing))
 
 
 def _errors_and_flags(seen: list[TrackObservation]) -> tuple[Floats, Ints]:
@@ -141,7 +157,9 @@ def _against_whole_body(seen: list[TrackObservation], impaired: Bools) -> tuple[
     """
     boxes = [(each.detection.box, each.scene) for each in seen]
     sides_px = np.array([(box.width, box.height) for box, _ in boxes], dtype=float)
-    at_edge = np.array([box.grown(2 + box.height // 30).share_in(scene) < 1 for box, scene in boxes])
+    at_edge = np.array(
+        [box.grown(2 + box.height // 30).share_in(scene) < 1 for box, scene in boxes]
+    )
     usual_px = nearby_median(sides_px, _FRAMES_FOR_USUAL_BOX, ~at_edge & ~impaired)
     change = parameters.USUAL_OUTLINE_CHANGE
     # One that only turns is narrower, but as tall as ever.

@@ -40,7 +40,7 @@ def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) 
     # One thread learns while another makes the next batch, and the other cores draw.
     torch.set_num_threads(1)
     networks = nn.ModuleList([ProposalNetwork(), CropNetwork()])
-    networks.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    networks.to(memory_format=torch.channels_last)
     average = deepcopy(networks)
     named = dict(networks.named_parameters())
     kernels = [

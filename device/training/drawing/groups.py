@@ -70,7 +70,8 @@ def _group(rng: Generator, pitch_rad: float) -> list[Walker]:
     for _ in range(int(one_of(rng, *[1] * 14, 2, 2, 2, 3, 5)) if unit_px < 130 else 1):
         view = heading_rad, pitch_rad, distance_units, slope, unit_px, place_px
         smear_px = round(smear * unit_px * abs(cos(heading_rad)))
-        figure = Figure(shape_seed, coat_seed, *rng.uniform(0, 20 * pi, 2), *view, smear_px)
+        phase, pose = rng.uniform(0, 20 * pi, 2)
+        figure = Figure(shape_seed, coat_seed, phase, pose, *view, smear_px)
         walkers.append(Walker(figure, pace_units * exp(rng.normal(0, 0.15)), unrest))
         left_px, _, right_px, *_ = figure.keypoints_px
         across = (1 if is_in_file else one_of(rng, -1, 1)) * log_uniform(rng, 0.45, 1.9)

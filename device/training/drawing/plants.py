@@ -62,7 +62,7 @@ def add_litter(rng: Generator, view: Image) -> None:
     edge_px = 2 * (edge_px * np.exp(1j * rng.normal(0, 0.6)) + complex(u - area.left, v - area.top))
     canvas = np.zeros((2 * area.height, 2 * area.width), np.uint8)
     corners = np.column_stack([edge_px.real, edge_px.imag]).astype(np.int32)
-    cv2.fillPoly(canvas, [corners + np.int32([0, rng.uniform(0, 0.4) * reach_px])], (20,))
+    cv2.fillPoly(canvas, [corners + np.array([0, rng.uniform(0, 0.4) * reach_px], np.int32)], (20,))
     cv2.fillPoly(canvas, [corners], (UNIT_SHADE,))
     coverage, shaded = coverage_and_shade(canvas, halvings=1)
     shaded *= np.exp(rng.normal(0.1, 0.5) + log_uniform(rng, 0.03, 0.4) * texture(rng, area=area))

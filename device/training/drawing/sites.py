@@ -100,7 +100,7 @@ class DrawnSite:
         view = self._swayed(rng, self._ground)
         for seed in self._fronds_seeds:
             add_fronds(seed, rng, view)
-        blades = np.empty((0, 2, 2))
+        blades: Floats = np.empty((0, 2, 2))
         if self._grass:
             blades = self._grass.blown(rng)
             overlay(view, CANVAS, *self._grass.drawn(blades, CANVAS, -np.inf), self._grass.redness)

@@ -64,9 +64,7 @@ class Backgrounds:
         for cover, boxes in zip(covers, animals, strict=True):
             for box in boxes:
                 cover[box.grown(2 + box.height // 6).within(self.scene).slices] = 1
-        lingered = cv2.compare(
-            covers.sum(axis=0, dtype=np.uint8), (len(covers) - 1) // 2, cv2.CMP_GT
-        )
+        lingered = (2 * covers.sum(axis=0, dtype=np.uint8) >= len(covers)).view(np.uint8)
         # In a lone frame nothing tells an animal from a leaf that has come to stay.
         if len(covers) == 1 or not cv2.countNonZero(lingered):
             return self.median

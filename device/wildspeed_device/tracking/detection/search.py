@@ -16,11 +16,11 @@ def detect(
     foreground: Foreground, proposals: Proposals | None, predicted: list[Box]
 ) -> list[AnimalDetection]:
     """Returns a frame's animals. Each box from the user's own detector holds one for certain."""
-    search = _Search(foreground, proposals)
     given = [box for box, _ in foreground.picture.detector_boxes()]
     given = [box for box in given if box.within(foreground.scene).area]
+    search = _Search(foreground, proposals, given)
     for box in given:
-        search.look(box, parameters.LEAST_LOGIT)
+        search.look(box)
     for box in given:
         is_missed = all(box.overlap(each.box) < 0.1 for each in search.animals)
         if is_missed and min(box.width, box.height) >= _LEAST_BOX_PX:
@@ -28,22 +28,24 @@ def detect(
     # A proposal can run neighbours together, which their own predicted boxes keep apart.
     for box in predicted:
         if not proposals or proposals.logit_in(box) > 0:
-            search.look(box, parameters.LEAST_LOGIT)
+            search.look(box)
     empty_looks = 0
     for box, logit in proposals or ():
         if empty_looks >= parameters.MOST_EMPTY_LOOKS and logit < 0:
             break
         if len(search.animals) < parameters.MOST_ANIMALS and not search.has_seen(box, logit):
-            empty_looks += search.look(box, parameters.LEAST_LOGIT) < parameters.SURE_LOGIT
+            empty_looks += search.look(box) < parameters.SURE_LOGIT
     for box in predicted:
         if proposals and not search.has_seen(box, 0):
-            search.look(box, parameters.LEAST_LOGIT)
+            search.look(box)
     return list(map(search.refined, search.animals)) if proposals else search.animals
 
 
 class _Search:
-    def __init__(self, foreground: Foreground, proposals: Proposals | None) -> None:
-        self._foreground, self._proposals = foreground, proposals
+    def __init__(
+        self, foreground: Foreground, proposals: Proposals | None, given: list[Box]
+    ) -> None:
+        self._foreground, self._proposals, self._given = foreground, proposals, given
         self.animals: list[AnimalDetection] = []
         self._looked: list[Box] = []
 
@@ -57,7 +59,7 @@ class _Search:
             return True
         return any(box.overlap(each) > parameters.SAME_LOOK_OVERLAP for each in self._looked + sure)
 
-    def look(self, box: Box, least_logit: float) -> float:
+    def look(self, box: Box) -> float:
         """Adds the best new animal around a box, centring the crop on it, and returns its logit."""
         for recrops in range(parameters.MOST_RECROPS + 1):
             window = window_around(box)
@@ -66,11 +68,12 @@ class _Search:
                 self._looked.append(box)
                 return -math.inf
             animal, misalignment = max(found, key=lambda pair: pair[0].logit - 6 * pair[1])
-            if misalignment <= parameters.MOST_MISALIGNMENT or animal.logit < least_logit + recrops:
+            is_hopeless = animal.logit < parameters.LEAST_LOGIT + recrops
+            if misalignment <= parameters.MOST_MISALIGNMENT or is_hopeless:
                 break
             box = animal.box
         self._looked.append(box)
-        if animal.logit > least_logit:
+        if animal.logit > parameters.LEAST_LOGIT:
             self.add(animal)
         return animal.logit
 
@@ -91,13 +94,15 @@ class _Search:
         return self._fused(same) if same and is_same else None
 
     def _fused(self, animal: AnimalDetection) -> AnimalDetection:
-        """Adds the proposal network's odds, as it sees more widely and errs otherwise.
+        """Returns it with the odds of the proposal network, or of the user's detector, added.
 
         What does not move is more often a change of light since the reference than an animal.
         """
         support = parameters.STILL_WEIGHT * min(animal.moved_logit - parameters.SURE_LOGIT, 0)
         if self._proposals:
             support += parameters.PROPOSAL_WEIGHT * self._proposals.logit_in(animal.box)
+        if any(box.overlap(animal.box) > parameters.SAME_LOOK_OVERLAP for box in self._given):
+            support = max(support, parameters.SURE_LOGIT)
         return replace(animal, logit=animal.logit + support)
 
     def _is_new(self, animal: AnimalDetection) -> bool:

@@ -220,8 +220,8 @@ def noise_share(lengths_m: Floats, activity: float) -> float:
     the other steps, error and movement add in quadrature.
     """
     resting = lengths_m <= np.quantile(lengths_m, 1 - activity)
-    # A Rayleigh law's mean, from its lower quartile: few steps as short as that hold a move.
-    noise_m = min(1.65 * float(np.quantile(lengths_m[resting], 0.25)), _MAX_NOISE_STEP_M)
+    # A Rayleigh law's mean, from its lowest decile, which holds even if the animal rests less.
+    noise_m = min(2.73 * float(np.quantile(lengths_m[resting], 0.1)), _MAX_NOISE_STEP_M)
     moved_m = np.sqrt(np.maximum(lengths_m**2 - 4 / np.pi * noise_m**2, 0))
     return float(1 - moved_m[~resting | (lengths_m > 3 * noise_m)].sum() / lengths_m.sum())
 
@@ -255,4 +255,4 @@ def track_against_cameras(walk: FineWalk, track: Track) -> dict[str, object]:
     # Fixes mostly fail in dens and under cover, so the missing time is not like the rest.
     if coverage < _LEAST_COVERAGE:
         row["status"] = f"gaps are {1 - coverage:.0%} of the time: too high if it rested in them"
-    return {"id": track.id, **row, "noise_share": noise, "implausible_steps": too_fast}
+    return {"id": track.id, **row, "noise_share": round(noise, 3), "implausible_steps": too_fast}

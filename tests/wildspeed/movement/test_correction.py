@@ -7,7 +7,12 @@ import pytest
 from tests.wildspeed.movement.fine_walk import fine_survey
 from wildspeed.errors import EstimateError
 from wildspeed.estimates import Estimate, estimate
-from wildspeed.movement.correction import FineWalk, apparent_day_range, track_against_cameras
+from wildspeed.movement.correction import (
+    FineWalk,
+    apparent_day_range,
+    noise_share,
+    track_against_cameras,
+)
 
 
 def cameras(turns, total_turn_deg):
@@ -72,6 +77,11 @@ def test_gps_error_is_measured_and_a_track_that_it_dominates_is_refused(collared
     assert "GPS error" in row["status"]
     with pytest.raises(EstimateError, match=r"noise dominates.*GPS error"):
         track_against_cameras(walk, with_error(track, 10))
+
+
+def test_an_exact_track_that_rests_less_than_the_cameras_animals_has_no_error():
+    lengths_m = np.r_[np.zeros(120), np.random.default_rng(0).lognormal(3.2, 0.6, 880)]
+    assert noise_share(lengths_m, activity=0.3) == pytest.approx(0)
 
 
 def test_a_ride_in_a_vehicle_is_not_walked(collared):

@@ -126,12 +126,13 @@ class Pipeline:
         if first.frame.time_lapse:
             self._buffer.keep(block, backgrounds.median)
             return []
-        animals, tracklets, self._foreground = [], [], None
+        animals, tracklets = [], []
         for picture in block.pictures:
             if picture.frame.label:
                 self._labelled = (self._labelled[0] if self._labelled else picture), picture
             tracklets += (ended := self._track(picture, backgrounds))
             animals += self._accepted(ended, picture.time_s)
+        self._foreground = None
         tracklets += self._tracker.tracklets
         credible = list(filter(is_credible, tracklets))
         self._tracks_animal = any(x.unseen_s < 1 and x in self._tracker.tracklets for x in credible)

@@ -7,7 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from device.training.network import CROP_CELL_PX, cell_centres_px
 from device.training.scenes import FACING, HIDDEN, MOVES, PLAIN
 from wildspeed_device.tracking.detection.detector import CROP_PX
-from wildspeed_device.tracking.detection.proposals import CELL_PX, VIEW_PX
+from wildspeed_device.tracking.detection.proposals import CELL_PX, UNIT_SIDE_PX, VIEW_PX
 
 _LARGEST_PX = 1.8 * CROP_PX
 _EMPTY_CELL_WEIGHT = 0.15
@@ -28,7 +28,9 @@ def proposal_losses(
     )
     sides_px = (own[:, 2:4] - own[:, :2]).clamp(min=1)
     ways = ((own[:, :2] + own[:, 2:4]) / 2 - cells.T) / sides_px
-    misses = torch.cat([2 * (outputs[:, 1:3] - ways), outputs[:, 3:] - (sides_px / 16).log()], 1)
+    misses = torch.cat(
+        [2 * (outputs[:, 1:3] - ways), outputs[:, 3:] - (sides_px / UNIT_SIDE_PX).log()], 1
+    )
     box = (weights * wanted * misses.abs().clamp(max=9).sum(dim=1)).sum()
     return {"proposed": presence / len(truth), "proposed box": box / len(truth)}, outness > 1.2
 

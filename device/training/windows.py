@@ -8,7 +8,7 @@ from device.training.drawing.textures import SIZE_PX
 from device.training.network import cell_centres_px
 from device.training.scenes import PLAIN
 from wildspeed_device.tracking.detection import detector
-from wildspeed_device.tracking.detection.proposals import CELL_PX, VIEW_PX
+from wildspeed_device.tracking.detection.proposals import CELL_PX, UNIT_SIDE_PX, VIEW_PX
 
 # Of the windows that are aimed by the truth: at where an animal was, and at a part of one.
 _ELSEWHERE_SHARE, _PART_SHARE = 0.1, 0.05
@@ -30,7 +30,7 @@ def crop_windows(batch: FrameBatch, views_px: Tensor, proposed: Tensor, is_clear
     wrong = logits.masked_fill(~is_clear, -99).topk(32).indices
     cells = torch.column_stack([wrong[:, 31], wrong[:, 8], logits.argmax(dim=1), wrong[:, 0]])
     chosen = proposed.gather(2, cells[:, None].expand(-1, 5, -1)).mT
-    sides_px = 16 * chosen[..., 3:].clamp(-2, 3).exp()
+    sides_px = UNIT_SIDE_PX * chosen[..., 3:].clamp(-2, 3).exp()
     centres_px = cell_centres_px(VIEW_PX, CELL_PX)[cells] + chosen[..., 1:3] * sides_px
     scales = (views_px[..., 2:] - views_px[..., :2]) / torch.tensor(VIEW_PX)
     centres_px, sides_px = views_px[..., :2] + scales * centres_px, scales * sides_px

@@ -1,6 +1,5 @@
 """Rectangles in pixels of the working picture."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -11,11 +10,6 @@ class Box(NamedTuple):
     top: int
     right: int
     bottom: int
-
-    @classmethod
-    def around(cls, boxes: Iterable["Box"]) -> "Box":
-        lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-        return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
     @property
     def width(self) -> int:

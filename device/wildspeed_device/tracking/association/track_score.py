@@ -23,7 +23,7 @@ _GIVEN_BOX_SCORE = 20.0
 
 
 def score(tracklet: Tracklet) -> float:
-    """Returns the log odds that it is an animal, and not a second track of one."""
+    """Returns the log odds that it is an animal."""
     total = sum(_weights()[name] * x for name, x in features(tracklet).items())
     seen = _sampled(tracklet)
     if _is_still(seen) or _is_flicker(tracklet):

@@ -30,7 +30,7 @@ class Foreground:
 
     def animals_in(self, window: Box, mirror: bool = False) -> list[AnimalDetection]:
         """Returns the detector's answer for one window."""
-        if not window.halved().within(self.scene.halved()).area or not window.share_in(self.scene):
+        if not window.share_in(self.scene):
             return []
         planes = input_planes(cropped(self._pictures, window, self.scene, (CROP_PX, CROP_PX)))
         found = detect_in_crop(planes, window, mirror)

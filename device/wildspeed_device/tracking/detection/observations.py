@@ -1,4 +1,4 @@
-"""A detection with its frame, its appearance and its standing: all that the tracker is given."""
+"""A detection with its frame and its appearance: all that the tracker is given."""
 
 from dataclasses import dataclass
 
@@ -39,6 +39,7 @@ class TrackObservation:
 def observe(found: list[AnimalDetection], foreground: Foreground) -> list[TrackObservation]:
     """Returns an observation for each of a frame's detections."""
     picture = foreground.picture
+    given = picture.detector_boxes()
     return [
         TrackObservation(
             picture.frame,
@@ -47,7 +48,7 @@ def observe(found: list[AnimalDetection], foreground: Foreground) -> list[TrackO
             picture.size_px,
             foreground.scene,
             foreground.shades(each.box),
-            _best_match(each.box, picture.detector_boxes()),
+            _best_match(each.box, given),
         )
         for each in found
     ]

@@ -12,12 +12,12 @@ from wildspeed_device.tracking.preprocess import NEUTRAL, Pixels, halved, resize
 # The networks are trained for these, so changing any of them means training them again.
 PLANES = 10
 # Differences are kept in half levels. Faint ones tell as much as strong ones, so are magnified.
-GAIN = 2
-COMPANDED = np.arcsinh((np.arange(256, dtype=np.float32) - NEUTRAL) / 5) / 2
-SAMPLES_A_SIDE = 12
-HALVING_RATIO = 1.5
+_GAIN = 2
+_COMPANDED = np.arcsinh((np.arange(256, dtype=np.float32) - NEUTRAL) / 5) / 2
+_SAMPLES_A_SIDE = 12
+_HALVING_RATIO = 1.5
 
-_COMPANDED_SIZES = COMPANDED[np.arange(NEUTRAL, NEUTRAL + 256).clip(max=255)]
+_COMPANDED_SIZES = _COMPANDED[np.arange(NEUTRAL, NEUTRAL + 256).clip(max=255)]
 _LINEAR = np.arange(256, dtype=np.float32) / NEUTRAL - 1
 
 
@@ -48,13 +48,13 @@ def input_planes(crops: Sequence[Pixels]) -> Floats:
     shades = _differences(frame.levels, [each.levels for each in crops[1:]], with_own=True)
     contrasts = [cv2.convertScaleAbs(each, beta=-NEUTRAL) for each in shades[:3]]
     planes = np.zeros((PLANES, height, width), np.float32)
-    tables = [COMPANDED] * 4 + [_COMPANDED_SIZES] * 3
+    tables = [_COMPANDED] * 4 + [_COMPANDED_SIZES] * 3
     for plane, values, table in zip(planes, shades + contrasts, tables, strict=False):
         cv2.LUT(halved(values), table, plane)
     if frame.redness is not None and usual.redness is not None and reference.redness is not None:
         colours = _differences(frame.redness, [usual.redness, reference.redness], with_own=False)
         for plane, values in zip(planes[7:], colours, strict=False):
-            cv2.LUT(values, COMPANDED, plane)
+            cv2.LUT(values, _COMPANDED, plane)
     cv2.LUT(halved(frame.levels), _LINEAR, planes[-1])
     return planes
 
@@ -64,7 +64,7 @@ def _differences(own: Image, others: list[Image], with_own: bool) -> list[Image]
 
     The median takes out a change of exposure, or of the light on that part of the view.
     """
-    part = slice(2, None, len(own) // SAMPLES_A_SIDE)
+    part = slice(2, None, len(own) // _SAMPLES_A_SIDE)
     samples = np.array([each[part, part] for each in (*others, own)], np.int16)
     samples = samples[:, samples.any(axis=0)]
     samples[:-1] = samples[-1] - samples[:-1]
@@ -72,9 +72,9 @@ def _differences(own: Image, others: list[Image], with_own: bool) -> list[Image]
     medians = (
         samples[:, (samples.shape[1] - 1) // 2].tolist() if samples.size else [0] * len(samples)
     )
-    terms = [(each, -GAIN) for each in others] + [(own, 0)] * with_own
+    terms = [(each, -_GAIN) for each in others] + [(own, 0)] * with_own
     return [
-        cv2.addWeighted(own, GAIN, other, weight, NEUTRAL - GAIN * median)
+        cv2.addWeighted(own, _GAIN, other, weight, NEUTRAL - _GAIN * median)
         for (other, weight), median in zip(terms, medians, strict=False)
     ]
 
@@ -86,7 +86,7 @@ def _resampled(
     part = window.within(scene)
     pixels = cv2.merge([each[part.slices] for each in layers])
     shrinkage = min(window.width / size_px[0], window.height / size_px[1])
-    while shrinkage >= HALVING_RATIO:
+    while shrinkage >= _HALVING_RATIO:
         pixels, shrinkage = halved(pixels), shrinkage / 2
     if part != window:
         down, across = pixels.shape[0] / part.height, pixels.shape[1] / part.width

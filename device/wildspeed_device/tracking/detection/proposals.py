@@ -15,7 +15,7 @@ from wildspeed_device.tracking.detection.networks import Network
 NETWORK_FILE = Path(__file__).with_name("proposals.onnx")
 # Every scene is stretched to this size, and the network answers for each cell of it.
 VIEW_PX, CELL_PX = (160, 96), 4
-_UNIT_SIDE_PX = 16
+UNIT_SIDE_PX = 16
 _network = Network(NETWORK_FILE)
 
 
@@ -32,7 +32,7 @@ class Proposals:
         rows, columns = np.nonzero(is_peak & (logits > parameters.LEAST_PROPOSAL_LOGIT))
         peaks = np.column_stack([self._cells[:, rows, columns].T, rows + 0.5, columns + 0.5])
         for logit, across, down, *logs, row, column in sorted(peaks.tolist(), reverse=True):
-            width, height = (_UNIT_SIDE_PX * math.exp(min(each, 3)) for each in logs)
+            width, height = (UNIT_SIDE_PX * math.exp(min(each, 3)) for each in logs)
             left = self._scene.left + self._across * (CELL_PX * column + (across - 0.5) * width)
             top = self._scene.top + self._down * (CELL_PX * row + (down - 0.5) * height)
             right, bottom = left + self._across * width, top + self._down * height

@@ -54,7 +54,7 @@ class _Search:
 
     def has_seen(self, box: Box, logit: float) -> bool:
         """True if a look would find nothing new. A doubtful box may be a sure one's part."""
-        sure = [each.box for each in self.animals if each.logit > parameters.SURE_LOGIT]
+        sure = self._sure_boxes()
         if logit < 0 and any(box.share_in(each) > 0.7 for each in sure):
             return True
         return any(box.overlap(each) > parameters.SAME_LOOK_OVERLAP for each in self._looked + sure)
@@ -105,10 +105,12 @@ class _Search:
             support = max(support, parameters.SURE_LOGIT)
         return replace(animal, logit=animal.logit + support)
 
+    def _sure_boxes(self) -> list[Box]:
+        return [each.box for each in self.animals if each.logit > parameters.SURE_LOGIT]
+
     def _is_new(self, animal: AnimalDetection) -> bool:
         """False for a second box on one animal, and for one box around several."""
-        sure = [each.box for each in self.animals if each.logit > parameters.SURE_LOGIT]
-        is_group = sum(box.share_in(animal.box) > 0.6 for box in sure) > 1
+        is_group = sum(box.share_in(animal.box) > 0.6 for box in self._sure_boxes()) > 1
         return not (is_group or any(_duplicates(animal, other) for other in self.animals))
 
 

@@ -17,7 +17,7 @@ from wildspeed_device.tracking.preprocess import Pixels
 
 @pytest.fixture(scope="module")
 def scenes():
-    return [draw_scene(seed) for seed in range(10**7, 10**7 + 250)]
+    return [draw_scene(seed) for seed in range(10**7, 10**7 + 400)]
 
 
 def planes(scene, window, size_px):
@@ -54,9 +54,9 @@ def test_the_ground_is_placed_closely_and_with_honest_errors(scenes):
         if found
     ]
     misses_px, se_px, heights_px = np.array(rows).T
-    assert len(rows) > 0.95 * len(trials) > 70
-    assert np.median(np.abs(misses_px) / heights_px) < 0.05
-    assert abs(np.median(misses_px / heights_px)) < 0.012
+    assert len(rows) > 0.97 * len(trials) > 80
+    assert np.median(np.abs(misses_px) / heights_px) < 0.045
+    assert abs(np.median(misses_px / heights_px)) < 0.006
     assert 0.88 < np.mean(np.abs(misses_px) < 1.96 * se_px) < 0.995
 
 
@@ -67,8 +67,8 @@ def test_plain_animals_are_proposed(scenes):
 
 def test_plants_light_rain_and_ghosts_are_seldom_proposed(scenes):
     empty = [scene for scene in scenes if (scene.truth[0, :, 3] < 0).all()]
-    assert len(empty) > 15
-    assert np.mean([any(logit > 1 for _, logit in proposals(each)) for each in empty]) < 0.15
+    assert len(empty) > 30
+    assert np.mean([any(logit > 1 for _, logit in proposals(each)) for each in empty]) < 0.08
 
 
 def test_threads_get_the_same_answers(scenes):

@@ -96,13 +96,14 @@ def test_an_animal_is_located_in_every_frame_of_a_video():
     assert speeds([passage]) == pytest.approx([0.5], rel=0.04)
 
 
-def test_a_coat_that_differs_from_the_ground_mostly_in_colour():
-    plain, marked = (Scene(animals=[crossing(shade=shade)], noise=4) for shade in (0.93, 0.1))
-    frames = []
-    for frame, dark in zip(burst(plain, 0, 6), burst(marked, 0, 6), strict=True):
+def test_a_coat_that_differs_from_the_ground_only_in_colour():
+    empty, marked = Scene(noise=4), Scene(animals=[crossing(shade=0.1)], noise=4)
+    greys, coloured = burst(empty, 0, 6), []
+    for frame, dark in zip(greys, burst(marked, 0, 6), strict=True):
         is_coat = cv2.medianBlur(cv2.subtract(frame.grey, dark.grey), 3)[::2, ::2] > 30
-        frames.append(replace(frame, redness=np.uint8(128) + np.uint8(14) * is_coat))
-    assert speeds(plain.passages(frames)) == pytest.approx([0.5], rel=0.08)
+        coloured.append(replace(frame, redness=np.uint8(128) + np.uint8(14) * is_coat))
+    assert empty.passages(greys) == []
+    assert speeds(empty.passages(coloured)) == pytest.approx([0.5], rel=0.08)
 
 
 @pytest.mark.parametrize("rate_hz", [10, 30])

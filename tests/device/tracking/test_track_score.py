@@ -20,8 +20,15 @@ def test_a_dim_thing_is_an_animal_if_it_travels_but_not_if_it_sways():
     assert not is_credible(along(TENTHS_S, 100 + FLICKER_PX, **DIM))
 
 
-def test_a_plain_shape_that_goes_nowhere_is_an_animal():
-    assert is_credible(along(TENTHS_S, np.full(120, 100)))
+@pytest.mark.parametrize(("moved_logit", "is_animal"), [(4, True), (-1, False)])
+def test_a_plain_shape_that_goes_nowhere_must_move_a_little(moved_logit, is_animal):
+    assert is_credible(along(TENTHS_S, np.full(120, 100), moved_logit=moved_logit)) == is_animal
+
+
+def test_a_standing_animal_that_turns_its_head_once_is_alive():
+    moves = enumerate((-1, -1, 3))
+    seen = (observation(2 * n, 100, logit=6, moved_logit=each) for n, each in moves)
+    assert is_credible(tracklet(*seen))
 
 
 def test_the_users_own_detector_overrules_all_doubt():

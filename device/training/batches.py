@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from device.training.drawing.textures import CANVAS, SIZE_PX
 from device.training.scenes import FACING, MOVES, PLAIN, DrawnScene, draw_scene
 from wildspeed_device.tracking.boxes import Box
-from wildspeed_device.tracking.detection.planes import cropped, input_planes
+from wildspeed_device.tracking.detection.planes import STEPS_A_UNIT, cropped, input_planes
 from wildspeed_device.tracking.preprocess import NEUTRAL, Pixels
 
 _SCENES_A_DELIVERY = 16
@@ -100,4 +100,5 @@ def batch_planes(batch: FrameBatch, windows_px: Tensor, size_px: tuple[int, int]
     ):
         pictures = list(map(Pixels, levels, redness))
         planes += [input_planes(cropped(pictures, Box(*each), CANVAS, size_px)) for each in windows]
-    return torch.from_numpy(np.stack(planes)).to(torch.bfloat16, memory_format=torch.channels_last)
+    steps = torch.from_numpy(np.stack(planes)).to(torch.bfloat16, memory_format=torch.channels_last)
+    return (steps - NEUTRAL) / STEPS_A_UNIT

@@ -1,21 +1,20 @@
 """MobileNetV3-Large, trained on ImageNet. `device.training.people` writes its file.
 
-OpenCV runs the early layers, which have large maps and few weights. It would take 90 MB for the
-late ones, which is more than a unit can spare. So those stay in 8 bits, and NumPy widens them a
-slice at a time.
+The early layers, which have large maps and few weights, are ONNX. A runtime would widen all the
+late ones' weights at once, which is more memory than a unit can spare. So those stay in 8 bits, and
+NumPy widens them a slice at a time.
 """
 
 import mmap
-import threading
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
-import cv2
 import msgspec
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wildspeed.arrays import Floats
+from wildspeed.networks import Network
 
 WEIGHTS_FILE = Path(__file__).with_name("mobilenet.msgpack")
 SIDE_PX = 128
@@ -62,22 +61,14 @@ def _weights() -> NetworkWeights:
     return msgspec.msgpack.decode(memoryview(mapped), type=NetworkWeights)
 
 
-class _EarlyLayers(threading.local):
-    """One network cannot serve two threads at once."""
-
-    @cached_property
-    def network(self) -> cv2.dnn.Net:
-        return cv2.dnn.readNetFromONNX(np.frombuffer(_weights().early, np.uint8))
-
-
-_early = _EarlyLayers()
+_early_layers = Network(lambda: bytes(_weights().early))
 
 
 def class_logits(crop: Floats) -> Floats:
     """The logits of ImageNet's 1,000 classes, for grey levels from 0 to 1, `SIDE_PX` square."""
     weights = _weights()
-    _early.network.setInput(np.subtract(crop[None, None], 0.5, dtype=np.float32))
-    maps: Floats = np.ascontiguousarray(_early.network.forward()[0].transpose(1, 2, 0))
+    maps = _early_layers(np.subtract(crop[None], 0.5, dtype=np.float32))
+    maps = np.ascontiguousarray(maps.transpose(1, 2, 0))
     for block in weights.blocks:
         maps = _block(maps, block)
     pooled = _mean(_hard_swish(_dense(maps, weights.widen)))

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from wildspeed.arrays import Floats
+from wildspeed.arrays import Image
+from wildspeed.networks import Network
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
-from wildspeed_device.tracking.detection.networks import Network
+from wildspeed_device.tracking.detection.planes import aligned
 
 NETWORK_FILE = Path(__file__).with_name("detector.onnx")
 # The network is trained for these: a crop's side, and the window's shape around an animal.
@@ -22,7 +23,7 @@ _SE_OF_MEAN_ERROR = 2**0.5
 _MOST_ANIMALS = 3
 # In shares of the box: cells this near the best one vote with it, and this far are another animal.
 _VOTING_REACH, _SUPPRESSING_REACH = 0.2, 0.35
-_network = Network(NETWORK_FILE)
+_network = Network(NETWORK_FILE.read_bytes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,10 +97,11 @@ def window_around(box: Box) -> Box:
     across = max(MARGIN * max(box.width, box.height / MOST_ASPECT), LEAST_WINDOW_PX) / 2
     down = max(MARGIN * max(box.height, box.width / MOST_ASPECT), LEAST_WINDOW_PX) / 2
     u, v = box.centre
-    return Box(round(u - across), round(v - down), round(u + across), round(v + down))
+    window = Box(int(u - across), int(v - down), int(u + across), int(v + down))
+    return aligned(window, (CROP_PX, CROP_PX))
 
 
-def detect_in_crop(planes: Floats, window: Box, mirror: bool = False) -> list[AnimalDetection]:
+def detect_in_crop(planes: Image, window: Box, mirror: bool = False) -> list[AnimalDetection]:
     """Returns the animals in the `input_planes` of a window, by weighted box voting.
 
     With `mirror` the network sees the crop from behind, and so makes other errors.

@@ -7,20 +7,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from wildspeed.arrays import Floats
+from wildspeed.arrays import Image
+from wildspeed.networks import Network
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
-from wildspeed_device.tracking.detection.networks import Network
 
 NETWORK_FILE = Path(__file__).with_name("proposals.onnx")
 # Every scene is stretched to this size, and the network answers for each cell of it.
 VIEW_PX, CELL_PX = (160, 96), 4
 UNIT_SIDE_PX = 16
-_network = Network(NETWORK_FILE)
+_network = Network(NETWORK_FILE.read_bytes)
 
 
 class Proposals:
-    def __init__(self, planes: Floats, scene: Box) -> None:
+    def __init__(self, planes: Image, scene: Box) -> None:
         """`planes` are the `input_planes` of the whole scene."""
         self._cells, self._scene = _network(planes), scene
         self._across, self._down = scene.width / VIEW_PX[0], scene.height / VIEW_PX[1]

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -13,23 +14,22 @@ from wildspeed.arrays import Floats, Image
 class Network(threading.local):
     """Takes planes, and returns the output. Each thread loads its own copy on first use."""
 
-    def __init__(self, read_model: Callable[[], bytes]) -> None:
-        self._read_model = read_model
+    def __init__(self, path: Path) -> None:
+        self._path = path
 
     def __call__(self, planes: Image) -> Floats:
         return self._run(np.ascontiguousarray(planes[None]))
 
     @cached_property
     def _run(self) -> Callable[[Image], Floats]:
-        model = self._read_model()
         try:
-            return _in_onnx_runtime(model)
+            return _in_onnx_runtime(self._path)
         except ModuleNotFoundError:
             # It is not built for every Python.
-            return _in_opencv(model)
+            return _in_opencv(self._path)
 
 
-def _in_onnx_runtime(model: bytes) -> Callable[[Image], Floats]:
+def _in_onnx_runtime(path: Path) -> Callable[[Image], Floats]:
     # It would otherwise report to its makers. Only this, before the import, stops all of that.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -38,17 +38,19 @@ def _in_onnx_runtime(model: bytes) -> Callable[[Image], Floats]:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    # Planning one block for a whole run would cost a unit 8 MB more.
+    options.enable_mem_pattern = False
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     (source,), (result,) = session.get_inputs(), session.get_outputs()
     source, results = source.name, [result.name]
     return lambda batch: session.run(results, {source: batch})[0][0]
 
 
-def _in_opencv(model: bytes) -> Callable[[Image], Floats]:
+def _in_opencv(path: Path) -> Callable[[Image], Floats]:
     """Gives the same output, in about three times as long."""
     import cv2
 
-    network = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
+    network = cv2.dnn.readNetFromONNX(np.fromfile(path, np.uint8))
 
     def run(batch: Image) -> Floats:
         network.setInput(batch)

@@ -23,7 +23,7 @@ _SE_OF_MEAN_ERROR = 2**0.5
 _MOST_ANIMALS = 3
 # In shares of the box: cells this near the best one vote with it, and this far are another animal.
 _VOTING_REACH, _SUPPRESSING_REACH = 0.2, 0.35
-_network = Network(NETWORK_FILE.read_bytes)
+_network = Network(NETWORK_FILE)
 
 
 @dataclass(frozen=True, slots=True)

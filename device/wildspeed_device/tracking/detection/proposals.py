@@ -16,7 +16,7 @@ NETWORK_FILE = Path(__file__).with_name("proposals.onnx")
 # Every scene is stretched to this size, and the network answers for each cell of it.
 VIEW_PX, CELL_PX = (160, 96), 4
 UNIT_SIDE_PX = 16
-_network = Network(NETWORK_FILE.read_bytes)
+_network = Network(NETWORK_FILE)
 
 
 class Proposals:

@@ -25,6 +25,7 @@ _STAGES = [
     *((count, stride, "HardSwish") for count, stride in ((4, 2), (2, 1), (3, 2))),
 ]
 _FIRST_ROUNDED_STAGE = 4
+_SLICES = 10
 _MEANS, _DEVIATIONS = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 _EPSILON = 1e-5
 
@@ -65,6 +66,11 @@ class _Graph:
         kept = self.rounded(weights) if self.rounds and side == 1 else self.constant(weights)
         return self.apply("Conv", maps, kept, self.constant(biases), group=groups, **sizes)
 
+    def in_slices(self, maps: str, weights: Floats, biases: Floats) -> str:
+        """A large layer, of which only a slice need be widened at a time."""
+        slices = zip(np.split(weights, _SLICES), np.split(biases, _SLICES), strict=True)
+        return self.apply("Concat", *(self.convolve(maps, each) for each in slices), axis=1)
+
 
 def convert(tensors: Tensors) -> onnx.ModelProto:
     graph, (stem, biases) = _Graph(), _folded(tensors, "conv_stem", "bn1")
@@ -79,9 +85,9 @@ def convert(tensors: Tensors) -> onnx.ModelProto:
             maps = _block(graph, maps, tensors, name, 1 if index else stride, activation)
     maps = graph.convolve(maps, _folded(tensors, "blocks.6.0.conv", "blocks.6.0.bn1"))
     maps = graph.apply("GlobalAveragePool", graph.apply("HardSwish", maps))
-    maps = graph.apply("HardSwish", graph.convolve(maps, _biased(tensors, "conv_head")))
+    maps = graph.apply("HardSwish", graph.in_slices(maps, *_biased(tensors, "conv_head")))
     weights, biases = _biased(tensors, "classifier")
-    logits = graph.apply("Flatten", graph.convolve(maps, (weights[..., None, None], biases)))
+    logits = graph.apply("Flatten", graph.in_slices(maps, weights[..., None, None], biases))
     shapes = {"grey": [1, 1, SIDE_PX, SIDE_PX], logits: [1, len(biases)]}
     ends = ([helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, shapes[n])] for n in shapes)
     body = helper.make_graph(graph.nodes, "mobilenet", next(ends), next(ends), graph.constants)

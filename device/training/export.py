@@ -36,7 +36,12 @@ def export(network: nn.Module, examples: Tensor, path: Path) -> None:
         exact = Path(folder, "exact.onnx")
         # The older exporter stores no source paths.
         torch.onnx.export(
-            deepcopy(network).eval(), (examples[:1],), exact, dynamo=False, opset_version=13, **_NAMES
+            deepcopy(network).eval(),
+            (examples[:1],),
+            exact,
+            dynamo=False,
+            opset_version=13,
+            **_NAMES,
         )
         quantize_static(
             exact,

@@ -32,7 +32,9 @@ def make_thumbnail(passage: Passage, position: int, image: Image) -> Thumbnail:
     scale = min(1.0, THUMBNAIL_SIDE_PX / max(height, width))
     while True:
         size_px = max(1, round(width * scale)), max(1, round(height * scale))
-        small = cv2.resize(image, size_px, interpolation=cv2.INTER_AREA)
+        # Averaging areas is slow, and only a large reduction would alias without it.
+        method = cv2.INTER_LINEAR if scale > 2 / 3 else cv2.INTER_AREA
+        small = cv2.resize(image, size_px, interpolation=method)
         jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
         if len(jpeg) <= MAX_JPEG_BYTES:
             return Thumbnail(

@@ -20,7 +20,8 @@ KEPT_REFERENCES = 10  # budget
 LEAST_REFERENCE_LIKENESS = 0.3  # real: a correlation; below it, the light or the view is another
 
 # Detection. Logits are the detector's log odds of an animal.
-LEAST_PROPOSAL_LOGIT, LEAST_CROP_LOGIT = -1.8, -2.5  # budget
+LEAST_PROPOSAL_LOGIT, LEAST_CROP_LOGIT = -1.2, -2.5  # budget
+LEAST_PREDICTED_LOGIT = -3.0  # budget: of the proposal network, where an animal is predicted
 PROPOSAL_WEIGHT = 1.5  # real: of its logit, beside that of the crop
 STILL_WEIGHT = 0.7  # real: of what its logit of having moved lacks of being sure
 WHOLE_LOGIT = 2.5  # real: the most by which a part can look surer than its animal
@@ -67,6 +68,7 @@ MOST_FRAMES_SOUGHT = 4  # budget: after it was last seen
 LONGEST_PASSAGE_S, MOST_PASSAGE_FRAMES = 600.0, 10_000  # budget
 # Between the frames of a video that are searched whole; by whether something is being followed.
 SEARCH_INTERVAL_S = 0.095, 0.29  # budget
+EMPTY_INTERVAL_S = 0.31  # budget: between two empty frames this near, none is searched
 
 # Which tracklets count. Scores are the track score's log odds.
 ADDED_SCORE = 1.5  # real: real animals are less like the drawn ones than those are like each other

@@ -1,7 +1,8 @@
 """The one path from frames to passages, for cards, videos and live cameras alike."""
 
 import math
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 
 from wildspeed.records import Passage, Status
 from wildspeed_calibration.camera_shift.monitor import Alignment, CameraShiftMonitor
@@ -127,10 +128,10 @@ class Pipeline:
             self._buffer.keep(block, backgrounds.median)
             return []
         animals, tracklets = [], []
-        for picture in block.pictures:
+        for picture, is_empty in self._screened(block.pictures, backgrounds):
             if picture.frame.label:
                 self._labelled = (self._labelled[0] if self._labelled else picture), picture
-            tracklets += (ended := self._track(picture, backgrounds))
+            tracklets += (ended := [] if is_empty else self._track(picture, backgrounds))
             animals += self._accepted(ended, picture.time_s)
         self._foreground = None
         tracklets += self._tracker.tracklets
@@ -148,6 +149,25 @@ class Pipeline:
             if tracklet.last.time_s >= first.time_s and not tracklet.alignment.moved:
                 tracklet.alignment = self._alignment
         return self._measured(animals)
+
+    def _screened(
+        self, pictures: list[Picture], backgrounds: Backgrounds
+    ) -> Iterator[tuple[Picture, bool]]:
+        """Yields each picture, and whether it is empty or lies shortly between two that are."""
+        ahead = deque(pictures)
+        while ahead:
+            run = [ahead.popleft()]
+            while ahead and not self._tracker.tracklets and self._is_soon(ahead[0]):
+                run.append(ahead.popleft())
+            is_empty = False
+            if len(run) > 1 and not any(each.frame.detections for each in run):
+                last = self._foreground = Foreground(run[-1], backgrounds, self._foreground)
+                if is_empty := not detect(last, last.proposals(), []):
+                    self._searched_s = run[-1].time_s
+            yield from ((each, is_empty) for each in run)
+
+    def _is_soon(self, picture: Picture) -> bool:
+        return 0 < picture.time_s - self._searched_s < parameters.EMPTY_INTERVAL_S
 
     def _track(self, picture: Picture, backgrounds: Backgrounds) -> list[Tracklet]:
         """Detects and tracks in one frame, and returns the tracklets that end with it.

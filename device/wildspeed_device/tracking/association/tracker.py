@@ -1,6 +1,6 @@
 """Multi-object tracking: observations and times go in, and finished tracklets come out."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.association.assignment import are_alike, assign, metre_px

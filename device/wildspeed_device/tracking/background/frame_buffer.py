@@ -155,8 +155,9 @@ class FrameBuffer:
         """Returns the kept and waiting references that are like one, the most alike first."""
         waiting = [held for held in self._held if not held.is_open and held.visit != own.visit]
         later = {held.visit: held.known for held in waiting}
-        candidates = sorted([*self._kept, *later.values()], key=own.likeness, reverse=True)
-        return [x for x in candidates if own.likeness(x) > parameters.LEAST_REFERENCE_LIKENESS]
+        likeness = {each: own.likeness(each) for each in (*self._kept, *later.values())}
+        alike = (each for each in likeness if likeness[each] > parameters.LEAST_REFERENCE_LIKENESS)
+        return sorted(alike, key=likeness.__getitem__, reverse=True)
 
     def _is_full(self) -> bool:
         held_bytes = sum(held.size_bytes for held in self._held)

@@ -1,8 +1,9 @@
 """Detects and describes the animals in a crop, by a small convolutional network."""
 
-from dataclasses import dataclass
+import math
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from wildspeed.arrays import Image
@@ -26,8 +27,7 @@ _VOTING_REACH, _SUPPRESSING_REACH = 0.2, 0.35
 _network = Network(NETWORK_FILE)
 
 
-@dataclass(frozen=True, slots=True)
-class AnimalDetection:
+class AnimalDetection(msgspec.Struct, frozen=True, gc=False):
     """One animal's box and keypoints, in pixels of the working picture."""
 
     # Around the whole animal, even where cover or the frame's edge hides it.
@@ -56,31 +56,19 @@ class AnimalDetection:
 
     def averaged(self, other: "AnimalDetection") -> "AnimalDetection":
         """Returns the mean of two looks at one animal, weighted by their precision."""
-        mine, theirs = (
-            np.array(
-                [
-                    *x.box,
-                    x.u,
-                    x.foot_v,
-                    x.trunk_v,
-                    x.back_v,
-                    *x.se_px,
-                    x.logit,
-                    x.hidden_logit,
-                    x.facing,
-                    x.moved_logit,
-                ]
-            )
-            for x in (self, other)
-        )
         share = other.se_px[0] * other.se_px[2]
         share /= share + self.se_px[0] * self.se_px[2]
-        mean = (share * mine + (1 - share) * theirs).tolist()
+        pairs = zip(self._numbers(), other._numbers(), strict=True)
+        mean = [share * mine + (1 - share) * theirs for mine, theirs in pairs]
         u, foot_v, trunk_v, back_v, *se_px, logit, hidden_logit, facing, moved = mean[4:]
         box = Box(*map(round, mean[:4]))
         return AnimalDetection(
             box, u, foot_v, trunk_v, back_v, tuple(se_px), logit, hidden_logit, facing, moved
         )
+
+    def _numbers(self) -> tuple[float, ...]:
+        fields = msgspec.structs.astuple(self)
+        return *self.box, *fields[1:5], *self.se_px, *fields[6:]
 
     @property
     def trunk_px(self) -> complex:
@@ -106,25 +94,32 @@ def detect_in_crop(planes: Image, window: Box, mirror: bool = False) -> list[Ani
 
     With `mirror` the network sees the crop from behind, and so makes other errors.
     """
-    cells = _network(planes[..., :: -1 if mirror else 1])
-    cells = cells[:, cells[_LOGIT] > parameters.LEAST_CROP_LOGIT]
-    if not cells.size:
-        return []
-    np.exp(cells[_LOG_ERRORS], out=cells[_LOG_ERRORS])
-    weights = 1 / (1 + np.exp(-cells[_LOGIT])) / (cells[_U_ERROR] * cells[_TRUNK_ERROR])
-    found = []
-    for _ in range(_MOST_ANIMALS):
-        if not weights[best := weights.argmax()]:
-            break
-        _, _, left, top, right, bottom, u, _, trunk_v = cells[:9, best].tolist()
-        across = (cells[_U] - u) / max(right - left, 8)
-        apart = np.hypot(across, (cells[_TRUNK_V] - trunk_v) / max(bottom - top, 8))
-        votes = weights * (apart < _VOTING_REACH)
-        mean = (cells @ votes / votes.sum()).tolist()
-        mean[_LOGIT] = float(cells[_LOGIT, votes > 0].max())
+    outputs = _network(planes[..., :: -1 if mirror else 1])
+    # So few cells pass that plain Python is quicker than arrays.
+    cells = outputs.T[outputs[_LOGIT] > parameters.LEAST_CROP_LOGIT].tolist()
+    for cell in cells:
+        cell[_LOG_ERRORS] = map(math.exp, cell[_LOG_ERRORS])
+    voters = sorted(((_weight(cell), cell) for cell in cells), reverse=True)
+    found: list[AnimalDetection] = []
+    while voters and len(found) < _MOST_ANIMALS:
+        _, _, left, top, right, bottom, u, _, trunk_v = voters[0][1][:9]
+        width, height = max(right - left, 8), max(bottom - top, 8)
+        apart = [
+            math.hypot((x[_U] - u) / width, (x[_TRUNK_V] - trunk_v) / height) for _, x in voters
+        ]
+        votes, near = zip(
+            *(each for each, far in zip(voters, apart, strict=True) if far < _VOTING_REACH),
+            strict=True,
+        )
+        mean = (np.dot(votes, near) / sum(votes)).tolist()
+        mean[_LOGIT] = max(cell[_LOGIT] for cell in near)
         found.append(_in_picture(mean, window, mirror))
-        weights = weights * (apart > _SUPPRESSING_REACH)
+        voters = [each for each, far in zip(voters, apart, strict=True) if far > _SUPPRESSING_REACH]
     return found
+
+
+def _weight(cell: list[float]) -> float:
+    return 1 / (1 + math.exp(-cell[_LOGIT])) / (cell[_U_ERROR] * cell[_TRUNK_ERROR])
 
 
 def _in_picture(output: list[float], window: Box, mirror: bool) -> AnimalDetection:

@@ -1,6 +1,6 @@
 """A detection with its frame and its appearance: all that the tracker is given."""
 
-from dataclasses import dataclass
+import msgspec
 
 from wildspeed.arrays import Floats
 from wildspeed_device.frames import DetectorBox, Frame
@@ -9,8 +9,7 @@ from wildspeed_device.tracking.detection.detector import AnimalDetection
 from wildspeed_device.tracking.detection.foreground import Foreground
 
 
-@dataclass(frozen=True, slots=True)
-class TrackObservation:
+class TrackObservation(msgspec.Struct, frozen=True):
     frame: Frame
     time_s: float
     detection: AnimalDetection

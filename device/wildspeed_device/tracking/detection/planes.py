@@ -55,7 +55,7 @@ def input_planes(crops: Sequence[Pixels]) -> Image:
     fine = np.empty((9, height, width), np.uint8)
     _differences([each.levels for each in crops], fine[:4])
     shades, sizes = fine[:8].reshape(2, -1, width)
-    cv2.convertScaleAbs(shades, sizes, beta=-NEUTRAL)
+    cv2.absdiff(shades, np.float64(NEUTRAL), sizes)
     fine[8] = crops[0].levels
     planes = np.full((PLANES, height // 2, width // 2), NEUTRAL, np.uint8)
     planes[3:] = halved(fine.reshape(-1, width)).reshape(9, height // 2, -1)
@@ -100,7 +100,10 @@ def _resampled(
         # Only whole blocks halve quickly, and without stretching.
         left = part.left + (window.left - part.left) % step
         top = part.top + (window.top - part.top) % step
-        right, bottom = part.right - (part.right - left) % step, part.bottom - (part.bottom - top) % step
+        right, bottom = (
+            part.right - (part.right - left) % step,
+            part.bottom - (part.bottom - top) % step,
+        )
         part = Box(left, top, right, bottom)
     slices = part.slices
     pixels = cv2.merge([halved(each[slices], halvings) for each in layers])

@@ -28,10 +28,13 @@ class Proposals:
     def __iter__(self) -> Iterator[tuple[Box, float]]:
         """Yields a box and its logit for each peak, the likeliest first."""
         logits = self._cells[0]
-        is_peak = logits >= cv2.dilate(logits, np.ones((3, 3), np.uint8))
-        rows, columns = np.nonzero(is_peak & (logits > parameters.LEAST_PROPOSAL_LOGIT))
-        peaks = np.column_stack([self._cells[:, rows, columns].T, rows + 0.5, columns + 0.5])
-        for logit, across, down, *logs, row, column in sorted(peaks.tolist(), reverse=True):
+        least = np.maximum(cv2.dilate(logits, None), parameters.LEAST_PROPOSAL_LOGIT)
+        (peaks,) = (logits >= least).ravel().nonzero()
+        answers = self._cells.reshape(5, -1).T[peaks].tolist()
+        for (logit, across, down, *logs), peak in sorted(
+            zip(answers, peaks.tolist(), strict=True), reverse=True
+        ):
+            row, column = (each + 0.5 for each in divmod(peak, logits.shape[1]))
             width, height = (UNIT_SIDE_PX * math.exp(min(each, 3)) for each in logs)
             left = self._scene.left + self._across * (CELL_PX * column + (across - 0.5) * width)
             top = self._scene.top + self._down * (CELL_PX * row + (down - 0.5) * height)

@@ -1,7 +1,8 @@
 """Runs the detector on a frame's proposals, and where tracked animals are predicted."""
 
 import math
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
@@ -36,7 +37,8 @@ def detect(
         if len(search.animals) < parameters.MOST_ANIMALS and not search.has_seen(box, logit):
             empty_looks += search.look(box) < parameters.SURE_LOGIT
     for box in predicted:
-        if proposals and not search.has_seen(box, 0):
+        is_possible = proposals and proposals.logit_in(box) > parameters.LEAST_PREDICTED_LOGIT
+        if is_possible and not search.has_seen(box, 0):
             search.look(box)
     return list(map(search.refined, search.animals)) if proposals else search.animals
 

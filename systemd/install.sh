@@ -42,7 +42,8 @@ build_unit_environment() {
     fi
     pip_install "$1" --requirement "$here/requirements-unit.txt"
     pip_install "$@" "$here/.."
-    "$1/bin/python" -I -c 'import picamera2, wildspeed_device.unit.capture.daemon' ||
+    ORT_DISABLE_TELEMETRY=1 "$1/bin/python" -I -c \
+        'import onnxruntime, picamera2, wildspeed_device.unit.capture.daemon' ||
         fail "the camera's libraries do not load in $1. Upgrade the system, and run this again."
 }
 

@@ -10,6 +10,9 @@ import numpy as np
 
 from wildspeed.arrays import Floats, Image
 
+# ONNX Runtime would otherwise report to its makers. Only this, before its import, stops all of it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 class Network(threading.local):
     """Takes planes, and returns the output. Each thread loads its own copy on first use."""
@@ -30,8 +33,6 @@ class Network(threading.local):
 
 
 def _in_onnx_runtime(path: Path) -> Callable[[Image], Floats]:
-    # It would otherwise report to its makers. Only this, before the import, stops all of that.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     # Older releases report from Windows alone, and know only this switch.

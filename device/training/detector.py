@@ -12,14 +12,15 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from device.training.batches import FrameBatch, ScenePool, batch_planes
+from device.training.export import export
 from device.training.losses import crop_losses, proposal_losses
 from device.training.network import CropNetwork, ProposalNetwork
 from device.training.windows import crop_windows, in_windows, view_windows
 from wildspeed_device.cards.files.prefetch import map_ahead
 from wildspeed_device.tracking.detection import detector, proposals
-from wildspeed_device.tracking.detection.planes import PLANES
 
 _CROP_PX = detector.CROP_PX, detector.CROP_PX
+_FILES = proposals.NETWORK_FILE, detector.NETWORK_FILE
 _LEARNING_RATE = 4e-3
 _WEIGHT_DECAY = 0.05
 _WARM_UP_STEPS = 200
@@ -62,7 +63,7 @@ def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) 
     next_views = partial(_next_views, pool, frames)
     batches = map_ahead(ThreadPoolExecutor(1), next_views, range(steps - done), ahead=3)
     for step, views in enumerate(batches, done + 1):
-        losses = _losses(networks, *views)
+        losses, inputs = _losses(networks, *views)
         networks.zero_grad()
         history.append(torch.stack(list(losses.values())))
         history[-1].sum().backward()
@@ -87,8 +88,8 @@ def train(steps: int, frames: int, scenes: int, folder: Path, checkpoint: Path) 
             click.echo(f"{step}: {', '.join(f'{name} {x:.3f}' for name, x in means)}", err=True)
             history.clear()
             torch.save([step, *(part.state_dict() for part in parts)], checkpoint)
-            _export(average[0], proposals.VIEW_PX, folder / proposals.NETWORK_FILE.name)
-            _export(average[1], _CROP_PX, folder / detector.NETWORK_FILE.name)
+            for network, examples, path in zip(average, inputs, _FILES, strict=True):
+                export(network, examples, folder / path.name)
 
 
 def _next_views(pool: ScenePool, frames: int, step: int) -> tuple[FrameBatch, Tensor, Tensor]:
@@ -100,22 +101,19 @@ def _next_views(pool: ScenePool, frames: int, step: int) -> tuple[FrameBatch, Te
 
 def _losses(
     networks: nn.ModuleList, batch: FrameBatch, views_px: Tensor, planes: Tensor
-) -> dict[str, Tensor]:
+) -> tuple[dict[str, Tensor], tuple[Tensor, Tensor]]:
+    """Returns the parts of the loss, and what each network was shown."""
     with torch.autocast("cpu", torch.bfloat16):
         proposed = networks[0](planes)
     losses, is_clear = proposal_losses(
         proposed, *in_windows(batch.truth, views_px, proposals.VIEW_PX)
     )
     crops_px = crop_windows(batch, views_px, proposed.detach(), is_clear)
+    crops = batch_planes(batch, crops_px, _CROP_PX)
     with torch.autocast("cpu", torch.bfloat16):
-        described = networks[1](batch_planes(batch, crops_px, _CROP_PX))
-    return losses | crop_losses(described, *in_windows(batch.truth, crops_px, _CROP_PX))
-
-
-def _export(network: nn.Module, size_px: tuple[int, int], path: Path) -> None:
-    """The older exporter stores no source paths, and OpenCV 4 reads what it writes."""
-    planes = torch.zeros(1, PLANES, *size_px[::-1])
-    torch.onnx.export(deepcopy(network).eval(), (planes,), path, dynamo=False, opset_version=13)
+        described = networks[1](crops)
+    losses |= crop_losses(described, *in_windows(batch.truth, crops_px, _CROP_PX))
+    return losses, (planes, crops)
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

@@ -56,7 +56,6 @@ def export(network: nn.Module, examples: Tensor, path: Path) -> None:
                 if node.name.startswith(("/pyramid", "/summary", "/Relu"))
             ],
             extra_options={
-                "CalibMovingAverage": False,
                 "TensorQuantOverrides": {
                     "inputs": [
                         {

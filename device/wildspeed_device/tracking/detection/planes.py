@@ -18,6 +18,7 @@ _GAIN = 2
 _SIGNED = np.arange(256) - NEUTRAL
 _COMPANDED = np.rint(NEUTRAL + STEPS_A_UNIT * np.arcsinh(_SIGNED / 5) / 2).astype(np.uint8)
 _COMPANDED_SIZES = _COMPANDED[np.arange(NEUTRAL, NEUTRAL + 256).clip(max=255)]
+_NEUTRAL_SCALAR = np.full(4, float(NEUTRAL))
 _SAMPLES_A_SIDE = 12
 _HALVING_RATIO = 1.5
 
@@ -55,7 +56,7 @@ def input_planes(crops: Sequence[Pixels]) -> Image:
     fine = np.empty((9, height, width), np.uint8)
     _differences([each.levels for each in crops], fine[:4])
     shades, sizes = fine[:8].reshape(2, -1, width)
-    cv2.absdiff(shades, np.float64(NEUTRAL), sizes)
+    cv2.absdiff(shades, _NEUTRAL_SCALAR, sizes)
     fine[8] = crops[0].levels
     planes = np.full((PLANES, height // 2, width // 2), NEUTRAL, np.uint8)
     planes[3:] = halved(fine.reshape(-1, width)).reshape(9, height // 2, -1)

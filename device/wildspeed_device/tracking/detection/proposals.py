@@ -16,6 +16,7 @@ NETWORK_FILE = Path(__file__).with_name("proposals.onnx")
 # Every scene is stretched to this size, and the network answers for each cell of it.
 VIEW_PX, CELL_PX = (160, 96), 4
 UNIT_SIDE_PX = 16
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _network = Network(NETWORK_FILE)
 
 
@@ -28,7 +29,7 @@ class Proposals:
     def __iter__(self) -> Iterator[tuple[Box, float]]:
         """Yields a box and its logit for each peak, the likeliest first."""
         logits = self._cells[0]
-        least = np.maximum(cv2.dilate(logits, None), parameters.LEAST_PROPOSAL_LOGIT)
+        least = np.maximum(cv2.dilate(logits, _NEIGHBOURS), parameters.LEAST_PROPOSAL_LOGIT)
         (peaks,) = (logits >= least).ravel().nonzero()
         answers = self._cells.reshape(5, -1).T[peaks].tolist()
         for (logit, across, down, *logs), peak in sorted(

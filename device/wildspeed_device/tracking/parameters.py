@@ -28,6 +28,7 @@ WHOLE_LOGIT = 2.5  # real: the most by which a part can look surer than its anim
 SAME_LOOK_OVERLAP = 0.4  # drawn
 LEAST_LOGIT = -1.0  # drawn
 REFINED_LOGIT = 0.0  # budget: a detection above this gets a second look
+UNREFINED_STEP_S = 0.12  # budget: unless it is being followed in frames this close
 AGREED_SIZES = 0.06  # budget: two looks that are further apart get a third
 SOUGHT_LOGIT = 1.5  # budget: a tracklet below this is not sought, though it may be matched
 SURE_LOGIT, MOST_LOGIT = 2.5, 6.0  # fact: 92%, and as sure as matters

@@ -182,8 +182,10 @@ class Pipeline:
         predicted = self._tracker.predict(picture.time_s)
         found = [] if is_due else detect(foreground, None, predicted)
         if not found:
+            # Where frames come quickly, they average each other's errors.
+            refine = not is_following or self._tracker.step_s > parameters.UNREFINED_STEP_S
             self._searched_s = picture.time_s
-            found = detect(foreground, foreground.proposals(), predicted if is_due else [])
+            found = detect(foreground, foreground.proposals(), predicted if is_due else [], refine)
         return self._tracker.update(observe(found, foreground))
 
     def _accepted(self, ended: list[Tracklet], time_s: float) -> list[Tracklet]:

@@ -434,3 +434,14 @@ def test_a_small_knock_is_corrected_and_a_large_one_stops_speeds(shift_px, statu
     assert passage.status == status
     if status == Status.OK:
         assert passage.measurement.speed_m_s == pytest.approx(0.5, rel=0.03)
+
+
+@pytest.mark.parametrize("start_s", [2.0, 2.1, 2.2])
+def test_skipping_a_videos_empty_frames_loses_no_position(start_s, monkeypatch):
+    scene = Scene(animals=[Animal((-2.6, 4.0), speed_m_s=1.5, start_s=start_s)])
+    frames = burst(scene, 0, 50, rate_hz=10)
+    (skipping,) = scene.passages(frames)
+    monkeypatch.setattr(parameters, "EMPTY_INTERVAL_S", 0)
+    (searching,) = scene.passages(frames)
+    assert skipping.start_s > start_s
+    assert skipping.track == searching.track

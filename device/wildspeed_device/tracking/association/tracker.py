@@ -15,20 +15,20 @@ class Tracker:
 
     def __init__(self) -> None:
         self.tracklets: list[Tracklet] = []
-        self._time_s = self._step_s = 0.0
+        self._time_s = self.step_s = 0.0
 
     def predict(self, time_s: float) -> list[Box]:
         """Moves on to a frame, and returns the boxes in which animals should be sought."""
         time_s = max(time_s, self._time_s) if self.tracklets else time_s
-        self._time_s, self._step_s = time_s, abs(time_s - self._time_s)
+        self._time_s, self.step_s = time_s, abs(time_s - self._time_s)
         for tracklet in self.tracklets:
-            tracklet.predict(time_s, self._step_s)
+            tracklet.predict(time_s, self.step_s)
         return [each.predicted_box for each in self.tracklets if _is_worth_seeking(each)]
 
     def update(self, observations: list[TrackObservation]) -> list[Tracklet]:
         """Takes that frame's observations, and returns the tracklets that end with it."""
         seen = [self._among_others(each, observations) for each in observations]
-        owners = assign(self.tracklets, seen, self._step_s)
+        owners = assign(self.tracklets, seen, self.step_s)
         ages = [len(owners[n].observations) if n in owners else 0 for n in range(len(seen))]
         for rank, each in enumerate(seen):
             elders = (one for n, one in enumerate(seen) if n != rank and ages[n] >= ages[rank])
@@ -61,7 +61,7 @@ class Tracker:
             seen,
             time_s=self._time_s,
             merged=merged or _overlaps(box, predicted) > 1,
-            in_file=any(_are_in_file(seen, other, self._step_s) for other in others),
+            in_file=any(_are_in_file(seen, other, self.step_s) for other in others),
         )
 
 

@@ -14,9 +14,12 @@ _LEAST_BOX_PX = 5
 
 
 def detect(
-    foreground: Foreground, proposals: Proposals | None, predicted: list[Box]
+    foreground: Foreground, proposals: Proposals | None, predicted: list[Box], refine: bool = False
 ) -> list[AnimalDetection]:
-    """Returns a frame's animals. Each box from the user's own detector holds one for certain."""
+    """Returns a frame's animals. Each box from the user's own detector holds one for certain.
+
+    With `refine`, each likely animal is the mean of several looks.
+    """
     given = [box for box, _ in foreground.picture.detector_boxes()]
     given = [box for box in given if box.within(foreground.scene).area]
     search = _Search(foreground, proposals, given)
@@ -40,7 +43,7 @@ def detect(
         is_possible = proposals and proposals.logit_in(box) > parameters.LEAST_PREDICTED_LOGIT
         if is_possible and not search.has_seen(box, 0):
             search.look(box)
-    return list(map(search.refined, search.animals)) if proposals else search.animals
+    return list(map(search.refined, search.animals)) if refine else search.animals
 
 
 class _Search:

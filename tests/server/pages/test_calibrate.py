@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import pytest
 from playwright.sync_api import expect
 
@@ -164,3 +166,85 @@ def test_marks_are_found_in_real_pole_photos_or_read_beside_them(page, camera, s
         page.get_by_label("Open a digidat.csv").set_input_files(deployment / "digidat.csv")
     expect(page.locator("#result")).to_be_hidden()
     assert found_m == pytest.approx(fitted_height_m(), abs=0.1)
+
+
+def digidat(spots_m):
+    rows = ["image_name,x,y,height"]
+    for name, spot_m in zip("abcdefg", spots_m, strict=False):
+        for height_m in (0.2, 1.0):
+            u, v = walks.pixel(*spot_m, height_m)
+            rows.append(f"{name}.jpg,{u},{v},{height_m}")
+    return {"name": "digidat.csv", "mimeType": "text/csv", "buffer": "\n".join(rows).encode()}
+
+
+def open_marks(page, file):
+    with answering(page, accept=True):
+        page.get_by_label("Open a digidat.csv").set_input_files(file)
+
+
+@contextmanager
+def holding_back(page, path):
+    """Holds the next request to this path until the block ends. Yields a wait for it."""
+    held = []
+    page.route(f"**/api/{path}", lambda route: held.append(route), times=1)
+
+    def wait():
+        # Playwright hears of requests only while it is called.
+        return wait_for(lambda: page.evaluate("0") or held)[0]
+
+    yield wait
+    wait().continue_()
+
+
+@pytest.fixture
+def fit(page, camera):
+    """The Fit button, on a page with six poles marked in seven photos."""
+    camera.see([0.5], calibrated=False)
+    page.goto(camera.url("/calibrate"))
+    expect(page.get_by_text("The latest passage")).to_be_visible()
+    page.get_by_label("Horizontal field of view").fill(str(walks.HFOV_DEG))
+    # In two lots, each too small to start a search for the pole.
+    for names in ("abcd", "efg"):
+        page.get_by_label("Add photos").set_input_files([photo(f"{name}.jpg") for name in names])
+        expect(page.locator("#stage-caption")).to_have_text(f"{names[0]}.jpg")
+    page.get_by_label("Open a digidat.csv").set_input_files(digidat(SPOTS_M[:6]))
+    expect(page.locator("#mark-count")).to_have_text("6 poles")
+    return page.get_by_role("button", name="Fit", exact=True)
+
+
+@contextmanager
+def showing_a_fit(page, poles):
+    def is_of_them(request):
+        return request.url.endswith("/fit") and len(request.post_data_json["marks"]) == 2 * poles
+
+    with page.expect_request(is_of_them):
+        yield
+    expect(page.locator("#result")).to_be_visible()
+
+
+def test_a_fit_that_is_asked_for_while_marks_are_read_is_of_those_marks(page, fit):
+    with showing_a_fit(page, poles=7), holding_back(page, "poles/read"):
+        open_marks(page, digidat(SPOTS_M))
+        fit.click()
+        meanwhile = page.locator("#proposal").inner_text()
+
+    assert meanwhile == "Reading digidat.csv…"
+
+
+def test_a_fit_follows_marks_that_are_replaced_while_it_runs(page, fit):
+    with showing_a_fit(page, poles=7), holding_back(page, "calibrations/fit") as wait_until_held:
+        fit.click()
+        wait_until_held()
+        open_marks(page, digidat(SPOTS_M))
+        expect(page.locator("#mark-count")).to_have_text("7 poles")
+        fit.click()
+
+
+def test_old_marks_are_not_fitted_in_place_of_a_file_that_cannot_be_read(page, fit):
+    with holding_back(page, "poles/read"):
+        open_marks(page, digidat([]) | {"buffer": b"species,count\nfox,1"})
+        fit.click()
+
+    expect(page.locator("#marks").get_by_role("alert")).to_contain_text("digidat.csv")
+    expect(page.locator("#proposal")).to_be_empty()
+    expect(page.locator("#result")).to_be_hidden()

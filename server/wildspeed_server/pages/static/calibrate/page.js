@@ -56,10 +56,15 @@ async function showDeployment() {
 }
 
 onSubmit(byId("marks"), async () => {
-  const asked = marking.request();
-  const photos = await marking.photos.samples(asked.method === "poles" ? LEAST_POLE_PHOTOS : 1);
-  const fitted = await post("calibrations/fit", { ...asked, photos });
-  if (JSON.stringify(asked) !== JSON.stringify(marking.request())) return;
+  let asked, fitted;
+  await proposals.arrived();
+  // The button is deaf meanwhile, so marks that change under a fit are fitted again.
+  while (JSON.stringify(asked) !== JSON.stringify(marking.request())) {
+    asked = marking.request();
+    const photos = await marking.photos.samples(asked.method === "poles" ? LEAST_POLE_PHOTOS : 1);
+    fitted = await post("calibrations/fit", { ...asked, photos });
+    await proposals.arrived();
+  }
   show(fitted, "This fit");
   byId("result").scrollIntoView({ block: "nearest" });
 });

@@ -13,15 +13,19 @@ const say = (text) => (byId("proposal").textContent = text ?? "");
 export class Proposals {
   #marking;
   #deployment;
+  #coming = new Set();
 
   constructor(marking) {
     this.#marking = marking;
-    byId("find-poles").addEventListener("click", () => this.#mayReplace() && this.#find());
-    byId("card-marks").addEventListener("click", () => this.#openCard());
-    onFile(byId("marks-file"), (file) => this.#mayReplace() && this.#read(file));
+    byId("find-poles").addEventListener(
+      "click",
+      () => this.#mayReplace() && this.#expect(this.#find()),
+    );
+    byId("card-marks").addEventListener("click", () => this.#expect(this.#openCard()));
+    onFile(byId("marks-file"), (file) => this.#mayReplace() && this.#expect(this.#read(file)));
     marking.photos.onAdd = (added) => {
       const isPoles = byId("marks").elements.method.value === "poles";
-      if (isPoles && added >= LEAST_PHOTOS_UNASKED && !marking.hasMarks) this.#find();
+      if (isPoles && added >= LEAST_PHOTOS_UNASKED && !marking.hasMarks) this.#expect(this.#find());
     };
   }
 
@@ -31,6 +35,23 @@ export class Proposals {
     if (!deployment || !canEdit) return;
     const found = await get("poles", { deployment });
     if (deployment === this.#deployment) reveal({ "card-marks": found.marks.length });
+  }
+
+  /** Resolves once no marks are on their way, and rejects if those that were cannot be had. */
+  async arrived() {
+    while (this.#coming.size) await Promise.all(this.#coming);
+  }
+
+  async #expect(proposing) {
+    this.#coming.add(proposing);
+    try {
+      await proposing;
+    } catch (error) {
+      say("");
+      throw error;
+    } finally {
+      this.#coming.delete(proposing);
+    }
   }
 
   #mayReplace() {
@@ -56,9 +77,6 @@ export class Proposals {
       say("");
       if (this.#marking.photos.all[0] !== photos[0]) return;
       if (this.#marking.changes === marksBefore || this.#mayReplace()) this.#propose(found);
-    } catch (error) {
-      say("");
-      throw error;
     } finally {
       byId("find-poles").disabled = false;
     }
@@ -66,6 +84,7 @@ export class Proposals {
 
   async #read(file) {
     if (!this.#marking.photos.hasOwn) throw new Error("Add the photos that it marks first.");
+    say(`Reading ${file.name}…`);
     this.#propose(await post("poles/read", await upload("uploads", file)));
   }
 

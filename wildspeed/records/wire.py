@@ -61,6 +61,11 @@ def encode(record: Record) -> bytes:
 
 
 def decode(message: bytes) -> Record:
+    return decode_with_size(message)[0]
+
+
+def decode_with_size(message: bytes) -> tuple[Record, int]:
+    """Returns the record, and the number of bytes that it expanded to."""
     if len(message) > MAX_MESSAGE_BYTES:
         raise RecordError(f"The message is over the limit of {MAX_MESSAGE_BYTES:,} bytes.")
     if not (message and 1 <= message[0] <= FORMAT_VERSION):
@@ -75,6 +80,6 @@ def decode(message: bytes) -> Record:
             raise RecordError(
                 f"The message is cut short, or expands past {MAX_EXPANDED_BYTES:,} bytes."
             )
-        return _decoder.decode(body)
+        return _decoder.decode(body), len(body)
     except (lzma.LZMAError, msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         raise RecordError(f"The message is not a valid record: {error}.") from error

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
 from wildspeed.errors import RecordError
 from wildspeed.records import Effort, Passage, Record, wire
 from wildspeed.records.clock import SIMULATED
@@ -30,6 +28,7 @@ class DecodedMessage:
     message: Message
     record: Record | None = None
     rejection: str | None = None
+    size_bytes: int = 0
 
 
 Answers = dict[str, list[Acknowledgement]]
@@ -39,7 +38,7 @@ def read_message(message: Message, simulated: bool) -> DecodedMessage:
     if message.is_status:
         return DecodedMessage(message)
     try:
-        record = wire.decode(message.payload)
+        record, size_bytes = wire.decode_with_size(message.payload)
     except RecordError as error:
         return DecodedMessage(message, rejection=str(error))
     if isinstance(record, Passage | Effort) and simulated != (record.clock.source == SIMULATED):
@@ -47,7 +46,7 @@ def read_message(message: Message, simulated: bool) -> DecodedMessage:
         return DecodedMessage(
             message, rejection=f"The record is {sent}, but this server's data are {held}."
         )
-    return DecodedMessage(message, record)
+    return DecodedMessage(message, record, size_bytes=size_bytes)
 
 
 def read_batches(messages: Iterable[Message], simulated: bool) -> Iterator[list[DecodedMessage]]:
@@ -55,7 +54,7 @@ def read_batches(messages: Iterable[Message], simulated: bool) -> Iterator[list[
     batch, size_bytes = [], 0
     for message in messages:
         batch.append(read_message(message, simulated))
-        size_bytes += len(msgspec.json.encode(batch[-1].record))
+        size_bytes += batch[-1].size_bytes
         if size_bytes > MAX_DECODED_BYTES:
             yield batch
             batch, size_bytes = [], 0

@@ -164,9 +164,9 @@ def enrol(name: str, data: Path, output: Path, broker: str | None, timezone: str
 def import_(path: Path, data: Path, withdraw: bool, **options: Any) -> None:
     """Add a replay's folder, a unit's card, a table or a Camtrap DP package to the survey."""
     from wildspeed_server.importing import ImportOptions, import_path, withdraw_path
+    from wildspeed_server.store.intake.arrivals import COLLECTION_THRESHOLD
 
-    # Records hold no cycles, and searching each batch for them would take a sixth of the time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(COLLECTION_THRESHOLD)
     given = ImportOptions(**options)
     for line in [withdraw_path(path, data)] if withdraw else import_path(path, data, given):
         click.echo(line)

@@ -1,5 +1,6 @@
 """Ingest runs in processes of its own, so that no refit or download can hold it up."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -25,6 +26,7 @@ from wildspeed_server.folder import DataFolder
 from wildspeed_server.ingest.announcer import Announcer
 from wildspeed_server.ingest.batches import Answers, DecodedMessage, commit, read_batches
 from wildspeed_server.store import Store, open_store
+from wildspeed_server.store.intake.arrivals import COLLECTION_THRESHOLD
 
 RETRY_WAIT_S = 1.0
 # A commit costs as much as twenty records, so a busy fleet's are left to gather for a moment.
@@ -86,6 +88,7 @@ def _work(job: IngestJob) -> None:
     logging.basicConfig(format="%(message)s")
     # Ctrl-C reaches every process of the group; the server stops its workers itself.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(COLLECTION_THRESHOLD)
     threading.excepthook = _end_on_error
     threading.Thread(target=_end_with_server, daemon=True).start()
     try:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from wildspeed.errors import WildspeedError
@@ -38,12 +38,15 @@ class Transaction:
     def upsert(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if not rows:
             return
-        dialect = sqlite if self.connection.dialect.name == "sqlite" else postgresql
-        insert = dialect.insert(table)
-        keys = table.primary_key.columns.keys()
-        changed = {name: insert.excluded[name] for name in rows[0] if name not in keys}
-        self.connection.execute(
-            insert.on_conflict_do_update(index_elements=keys, set_=changed), rows
+        # Written out, as SQLAlchemy would take as long to prepare the rows as SQLite to store them.
+        names, keys = list(rows[0]), table.primary_key.columns.keys()
+        mark = "?" if self.connection.dialect.name == "sqlite" else "%s"
+        columns, conflict = (", ".join(f'"{name}"' for name in each) for each in (names, keys))
+        changes = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in keys)
+        self.connection.exec_driver_sql(
+            f'INSERT INTO "{table.name}" ({columns}) VALUES ({", ".join([mark] * len(names))}) '
+            f"ON CONFLICT ({conflict}) DO UPDATE SET {changes}",
+            list(map(itemgetter(*names), rows)),
         )
 
 
@@ -96,6 +99,9 @@ def _sqlite(url: URL) -> Engine:
         # A unit forgets what we acknowledge, so a commit must survive a power cut.
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA fullfsync = ON")
+        # A fleet's batch rewrites hundreds of index pages, so by default every other commit would
+        # copy the log into the database. This many pages are 40 MB.
+        connection.execute("PRAGMA wal_autocheckpoint = 10000")
         connection.execute("PRAGMA journal_size_limit = 100000000")
 
     return engine

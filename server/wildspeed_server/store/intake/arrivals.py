@@ -38,6 +38,9 @@ from wildspeed_server.store.tables import context, edits, passages
 from wildspeed_server.store.units import note_health
 
 RECORDS_AT_ONCE = 2000
+# For the garbage collector of a process that takes records in. They hold no cycles, and searching
+# each batch for them would take a sixth of the time.
+COLLECTION_THRESHOLD = 100_000
 
 Row = Mapping[str, Any]
 

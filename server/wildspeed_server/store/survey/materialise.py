@@ -157,9 +157,10 @@ def note_calibration_uses(
             firsts_s[key] = min(unix_s, firsts_s.get(key, unix_s))
     if firsts_s:
         families = calibration_uses.c.family.in_({family for family, _ in firsts_s})
-        for row in transaction.connection.execute(select(calibration_uses).where(families)):
-            if row.first_unix_s <= firsts_s.get((row.family, row.calibration_id), -1e99):
-                del firsts_s[row.family, row.calibration_id]
+        uses = transaction.connection.execute(select(calibration_uses).where(families)).all()
+        for family, calibration_id, first_unix_s in uses:
+            if first_unix_s <= firsts_s.get((family, calibration_id), -1e99):
+                del firsts_s[family, calibration_id]
     rows = [{"family": f, "calibration_id": c, "first_unix_s": s} for (f, c), s in firsts_s.items()]
     transaction.upsert(calibration_uses, rows)
     return {family for family, _ in firsts_s}

@@ -27,8 +27,8 @@ def claim_deployments(
 ) -> dict[Claim, Ownership]:
     """Returns where to file each claim: under its name, or `name (unit)` if another owns that."""
     ids = {deployment_id(name) for name, _ in claims}
-    rows = transaction.connection.execute(select(deployments).where(deployments.c.id.in_(ids)))
-    known = {row.name: Ownership(row.name, row.family, row.owner) for row in rows}
+    query = select(*deployments.c["name", "family", "owner"]).where(deployments.c.id.in_(ids))
+    known = {row[0]: Ownership(*row) for row in transaction.connection.execute(query).all()}
     ownerships = {}
     for name, unit in claims:
         ownership = known.get(name)

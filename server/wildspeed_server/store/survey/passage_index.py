@@ -38,7 +38,8 @@ _TRAITS = (*TEXT_TRAITS, *NUMBER_TRAITS)
 def index_row(passage: Passage, *, reviewed: bool) -> dict[str, Any]:
     """Returns the columns of the passage's row, but for its number and change."""
     values = passage.covariates | survey_row(passage)
-    values["status"] = status_of(passage, is_baited(passage, None))
+    if is_baited(passage, None):
+        values["status"] = status_of(passage, baited=True)
     values["label_confidence"] = passage.label.confidence if passage.label else None
     values["reviewed"], values["doubtful_person"] = reviewed, is_doubtful_person(passage)
     values["audit_weight"] = passage.audit_weight

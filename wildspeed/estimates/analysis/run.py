@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from wildspeed.arrays import Floats, Ints
+from wildspeed.arrays import Bools, Floats, Ints
 from wildspeed.errors import EstimateError
 from wildspeed.estimates.analysis.outliers import (
     FARTHEST_M,
@@ -21,7 +21,12 @@ from wildspeed.estimates.analysis.results import SurveyEstimate
 from wildspeed.estimates.analysis.species_estimate import Loan, SpeciesEstimate
 from wildspeed.estimates.analysis.trap_rate import TrapRate, TrapRates, few_site_warnings
 from wildspeed.estimates.models.activity import Activity, estimate_activity
-from wildspeed.estimates.models.cluster_bootstrap import SiteSample, count_labels, sample_sites
+from wildspeed.estimates.models.cluster_bootstrap import (
+    SiteSample,
+    count_labels,
+    label_codes,
+    sample_sites,
+)
 from wildspeed.estimates.models.crossings import AxisCrossings
 from wildspeed.estimates.models.detection import (
     ENTRY,
@@ -88,12 +93,14 @@ class Analysis:
         self.survey = survey = prepared(survey, settings)
         self.effort = SurveyEffort.of(survey, settings.period_s)
         self.misdated: list[str] = []
-        if settings.check_times and len(self.effort.intervals):
-            whole = SurveyEffort.of(survey) if settings.start or settings.end else self.effort
+        stray = None
+        if settings.check_times and self.effort.days.any():
             trusted = survey.flags("time_trusted", default=True) & is_current(survey)
-            wrong = whole.misdated(np.where(trusted, survey.numbers("local_s"), np.nan))
-            self.effort, self.misdated = self.effort.without(wrong), list(whole.names[wrong[:-1]])
-        self.selection = select(survey, settings, self.effort)
+            local_s = np.where(trusted, survey.numbers("local_s"), np.nan)
+            stray = self.effort.outside(local_s)
+            if len(self.effort.intervals):
+                self._leave_out_misdated(local_s, stray)
+        self.selection = select(survey, settings, self.effort, stray)
         self.times = TimesOfDay(survey, settings, self.effort, self.selection.activity)
         self.recording = RecordingWarnings(survey)
         self.site = survey.site_labels.codes
@@ -101,6 +108,11 @@ class Analysis:
         self.trap_rates = TrapRates(survey, settings, self.effort, self.selection)
         self.calibration = survey.calibration_labels.codes
         self.numbers = {name: survey.numbers(name) for name in _NUMBER_COLUMNS}
+        self.has_position = self.selection.zone & (
+            np.isfinite(self.numbers["first_distance_m"])
+            | np.isfinite(self.numbers["first_angle_deg"])
+        )
+        self.is_time_replaced = survey.flags(TIME_REPLACED)
         borrowers = [name for name in settings.borrow if name != EVERY_SPECIES]
         spellings([*borrowers, *settings.lenders], survey.passages["species"].array.categories)
         self.groups = {(species_key(each.species), each.group): each for each in self._groups()}
@@ -110,6 +122,11 @@ class Analysis:
         """The groups without those that are only there to be borrowed from."""
         asked = set(map(species_key, self.settings.species))
         return [each for (key, _), each in self.groups.items() if key in asked or not asked]
+
+    @cached_property
+    def estimates(self) -> tuple[SpeciesEstimate, ...]:
+        """Those of `result`, without the wait for its checks of the survey as a whole."""
+        return tuple(each.estimate() for each in self.asked_for)
 
     @cached_property
     def headings_deg(self) -> Floats:
@@ -136,7 +153,7 @@ class Analysis:
 
     def result(self) -> SurveyEstimate:
         return SurveyEstimate(
-            estimates=tuple(each.estimate() for each in self.asked_for),
+            estimates=self.estimates,
             survey=self.survey,
             given=self.given,
             settings=self.settings,
@@ -145,6 +162,14 @@ class Analysis:
             suspect_deployments=self.suspects,
             is_solar=self.times.is_solar,
         )
+
+    def _leave_out_misdated(self, local_s: Floats, stray: Bools) -> None:
+        whole = self.effort
+        if self.settings.start or self.settings.end:
+            whole = SurveyEffort.of(self.survey)
+            stray = whole.outside(local_s)
+        wrong = whole.misdated(local_s, stray)
+        self.effort, self.misdated = self.effort.without(wrong), list(whole.names[wrong[:-1]])
 
     def _groups(self) -> Iterator["Group"]:
         """Each species or group, in alphabetical order."""
@@ -155,14 +180,17 @@ class Analysis:
             group = common_spellings(survey.labels(survey.column_named(by)))
             names = list(group.categories)
             keys = keys.astype(np.int64) * len(names) + group.codes[rows]
-        codes, found = pd.factorize(keys)
-        if len(found) > MAX_GROUPS:
+        sizes = np.bincount(codes := label_codes(keys))
+        if len(sizes) > MAX_GROUPS:
             raise EstimateError(
-                f"There are {len(found):,} species or groups, over the limit of {MAX_GROUPS:,}. "
+                f"There are {len(sizes):,} species or groups, over the limit of {MAX_GROUPS:,}. "
                 "Check which columns name them."
             )
-        in_order = rows[np.argsort(codes.astype(np.int16), kind="stable")]
-        parts = np.split(in_order, np.cumsum(np.bincount(codes))[:-1]) if len(rows) else []
+        # The smaller the type, the fewer passes NumPy's radix sort makes.
+        order = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
+        ends = np.cumsum(sizes)
+        found = keys[order[ends - 1]].tolist()
+        parts = np.split(rows.take(order), ends[:-1]) if len(rows) else []
         groups = [
             Group(self, species.categories[key // len(names)], names[key % len(names)], part)
             for key, part in zip(found, parts, strict=True)
@@ -211,7 +239,7 @@ class Group:
         if distance and rate:
             density = attempt(lambda: self._density(rate, distance, warnings), "density", warnings)
         # These are large, and would stay until the last species is done.
-        for name in ("_site_samples", "_zone_rows"):
+        for name in ("_site_samples", "_zone_rows", "_angles_deg"):
             vars(self).pop(name, None)
         return SpeciesEstimate(
             species=self.species,
@@ -267,12 +295,13 @@ class Group:
     @cached_property
     def own_speed(self) -> Speed:
         numbers, used, settings = self.numbers, self.speed_rows, self.settings
-        if doubt := wrong_unit(numbers["speed_m_s"][self.rows], settings.max_speed_m_s):
+        speeds_m_s = numbers["speed_m_s"][self.rows]
+        if doubt := wrong_unit(speeds_m_s, settings.max_speed_m_s):
             raise EstimateError(doubt)
         columns = self.analysis.survey.columns
         stated = {name: numbers[name][used] for name in _SPEED_COLUMNS if name in columns}
         return estimate_speed(
-            numbers["speed_m_s"][used],
+            speeds_m_s[self.analysis.selection.speed[self.rows]],
             sites=self._site_samples[0],
             speed_se_m_s=stated.get("speed_se_m_s") if settings.speed_errors else None,
             durations_s=stated.get("duration_s"),
@@ -307,14 +336,14 @@ class Group:
 
     @cached_property
     def _zone_rows(self) -> Ints:
-        rows = self.rows[self.analysis.selection.zone[self.rows]]
-        rows = rows[
-            np.isfinite(self.numbers["first_distance_m"][rows])
-            | np.isfinite(self.numbers["first_angle_deg"][rows])
-        ]
+        rows = self.rows[self.analysis.has_position[self.rows]]
         # A table of times may have taken the place of the rows that have the positions.
-        current = rows[~self.analysis.survey.flags(TIME_REPLACED)[rows]] if len(rows) else rows
+        current = rows[~self.analysis.is_time_replaced[rows]]
         return current if len(current) else rows
+
+    @cached_property
+    def _angles_deg(self) -> Floats:
+        return self.numbers["first_angle_deg"][self._zone_rows]
 
     @cached_property
     def own_radius(self) -> Detection:
@@ -328,10 +357,8 @@ class Group:
         headings_deg = self.analysis.headings_deg[rows]
         is_free = (settings.key, settings.cosines, settings.truncation) == (None, None, TRUNCATION)
         if is_asked or (is_free and np.isfinite(headings_deg).any()):
-            angles_deg, site = self.numbers["first_angle_deg"][rows], self.analysis.site[rows]
-            crossings = AxisCrossings.of(
-                distances_m, angles_deg, headings_deg, site.astype(np.intp)
-            )
+            site = self.analysis.site[rows].astype(np.intp)
+            crossings = AxisCrossings.of(distances_m, self._angles_deg, headings_deg, site)
             if is_asked or crossings.are_enough:
                 return crossings.radius(self.part("angle").value, settings.min_positions)
         return detection_radius(
@@ -344,7 +371,7 @@ class Group:
 
     @cached_property
     def own_angle(self) -> Detection:
-        settings, angles_deg = self.settings, self.numbers["first_angle_deg"][self._zone_rows]
+        settings, angles_deg = self.settings, self._angles_deg
         key = None if settings.key == ENTRY else settings.key
         return detection_angle(
             angles_deg, key, cosines=settings.cosines, min_positions=settings.min_positions

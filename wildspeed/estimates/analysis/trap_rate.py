@@ -68,7 +68,7 @@ class TrapRates:
         self._by = survey.column_named(settings.by) if settings.by else None
         self._is_replaced = survey.flags(TIME_REPLACED)
         self.group_sizes = np.broadcast_to(1.0, len(survey))
-        if "count" in survey.passages:
+        if "count" in survey.passages and (survey.numbers("count") > 1).any():
             self.group_sizes = _group_sizes(survey)
         self.strata = Strata.of(survey, settings, effort)
 
@@ -106,7 +106,7 @@ class TrapRates:
         are many, the settings must.
         """
         rule, none = self._settings.unlabelled, np.zeros(len(chosen))
-        if rule == "ignore" or self._is_unlabelled[counted[0]]:
+        if rule == "ignore" or self._is_unlabelled[counted[0]] or not self._is_unlabelled.any():
             return none
         each, labelled = (counts * chosen for counts in self._unlabelled_and_labelled)
         if rule == "share":

@@ -82,10 +82,14 @@ def smooth(histograms: Floats, n: Floats | float, adjustment: float) -> tuple[Fl
     roughness = kappa**2 * ive(2, 2 * kappa) / (4 * np.sqrt(np.pi) * ive(0, kappa) ** 2)
     concentration = (3 * n * roughness) ** 0.4
     falloff = np.cos(np.arange(n_bins) * (2 * np.pi / n_bins)) - 1
-    kernel = np.exp(np.maximum(np.multiply.outer(adjustment * concentration, falloff), -40))
+    # In place, since fresh memory for each step would cost as much as the arithmetic.
+    kernel = np.multiply.outer(adjustment * concentration, falloff)
+    np.exp(np.maximum(kernel, -40, out=kernel), out=kernel)
     response = np.fft.rfft(kernel).real
-    density = np.fft.irfft(spectrum * (response / response[..., :1]), n_bins) * (n_bins / 24)
-    return np.maximum(density, 0), concentration
+    spectrum *= response / response[..., :1]
+    density = np.fft.irfft(spectrum, n_bins)
+    density *= n_bins / 24
+    return np.maximum(density, 0, out=density), concentration
 
 
 def _level(density: Floats) -> Floats:
@@ -127,7 +131,7 @@ class _Bootstrap:
 def _resample_sites(
     sample: SiteSample, bins: Ints, weights: Floats | None, scores: Floats, adjustment: float
 ) -> _Bootstrap:
-    drawn_n = sample.draws @ np.bincount(sample.unit, minlength=sample.draws.shape[1])
+    drawn_n = sample.draws[:, : len(sample.sizes)] @ sample.sizes
     densities, _ = smooth(sample.histograms(bins, _N_BINS, weights), drawn_n, adjustment)
     return _Bootstrap(densities, sample.correction(scores))
 

@@ -1,6 +1,7 @@
 """The cluster bootstrap over sites, because passages at one site are not independent."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,11 @@ class SiteSample:
     n_sites: int
     draws: Floats
 
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of observations in each unit, up to the last that has any."""
+        return np.bincount(self.unit)
+
     def histograms(self, bins: Ints, n_bins: int, weights: Floats | None = None) -> Floats:
         """A weighted histogram of `bins` for each replicate; NaN where it drew no observation."""
         n_units = self.draws.shape[1]
@@ -39,8 +45,7 @@ class SiteSample:
 
     def correction(self, scores: Floats) -> "Correction":
         """The small-sample correction for an estimate that behaves like the mean of `scores`."""
-        sizes = np.bincount(self.unit)
-        centred = scores - scores.mean()
+        sizes, centred = self.sizes, scores - scores.mean()
         total, pairs = centred @ centred, sizes @ (sizes - 1)
         within_sites = np.square(np.bincount(self.unit, centred)).sum() - total
         correlation = within_sites / pairs / (total / len(scores)) if pairs and total else 0.0
@@ -91,6 +96,10 @@ def check_replicates(replicates: int) -> None:
 
 def label_codes(labels: ArrayLike) -> Ints:
     """Numbers in the labels' sorted order, and -1 where there is no label."""
+    is_coded = isinstance(labels, np.ndarray) and labels.dtype.kind == "i" and labels.size
+    if is_coded and 0 <= (codes := np.asarray(labels)).min() <= codes.max() < 10 * len(codes):
+        # Counting is several times quicker than hashing.
+        return own_levels(codes.astype(np.intp, copy=False))
     return np.asarray(pd.Categorical(labels).codes, dtype=np.intp)
 
 
@@ -109,11 +118,10 @@ def sample_sites(
     kept = [
         codes if n >= MIN_SITES else codes[:0] for codes, n in zip(site_codes, n_sites, strict=True)
     ]
-    units = own_levels(np.concatenate(kept)) % _MAX_UNITS
-    n_units = int(units.max()) + 1
-    picks = np.random.default_rng(seed).integers(n_units, size=(replicates, n_units))
-    picks += np.arange(replicates)[:, None] * n_units
-    draws = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(np.float32)
+    units = own_levels(np.concatenate(kept))
+    # NumPy divides far faster than it takes remainders.
+    units -= units // _MAX_UNITS * _MAX_UNITS
+    draws = _draws(int(units.max()) + 1, replicates, seed)
     parts = np.split(units, np.cumsum([len(codes) for codes in kept])[:-1])
     return [
         SiteSample(unit, n, draws) if len(unit) else None
@@ -121,10 +129,21 @@ def sample_sites(
     ]
 
 
+# In a large survey, every species has the same number of units.
+@lru_cache(maxsize=1)
+def _draws(n_units: int, replicates: int, seed: int) -> Floats:
+    """How often each replicate draws each unit. The array is shared, so is read-only."""
+    picks = np.random.default_rng(seed).integers(n_units, size=(replicates, n_units))
+    picks += np.arange(replicates)[:, None] * n_units
+    draws = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(np.float32)
+    draws.flags.writeable = False
+    return draws
+
+
 def own_levels(codes: Ints) -> Ints:
     """Number from 0 the labels that occur. An observation with no label gets one of its own."""
     rank = np.cumsum(np.bincount(codes + 1)[1:] > 0) - 1
-    levels = rank[codes]
+    levels = rank.take(codes)
     unknown = np.flatnonzero(codes < 0)
     levels[unknown] = rank[-1] + 1 + np.arange(len(unknown))
     return levels

@@ -53,7 +53,8 @@ class AxisCrossings:
         share = max(_STRETCH_SHARE, max(len(first_m), 2) ** -0.2)
         ends = np.repeat([_NEAREST_SHARE, _NEAREST_SHARE + share], 2)
         corners = (ends + np.array([-_NEAR_FADE, _NEAR_FADE, -_FAR_FADE, _FAR_FADE])).clip(max=1)
-        corners_m = np.quantile(first_m, corners) if len(first_m) else np.zeros(4)
+        # NumPy sorts far faster than it selects several quantiles.
+        corners_m = np.quantile(np.sort(first_m), corners) if len(first_m) else np.zeros(4)
         length_m = float(corners_m[2:].mean() - corners_m[:2].mean())
         crosses = np.interp(on_axis_m, corners_m, [0, 1, 1, 0])
         return cls(length_m, share, crosses, has_heading, site[known])

@@ -151,9 +151,12 @@ class DistanceSample:
         means = np.bincount(index, x)[counts > 0] / counts[counts > 0]
         whole = DistanceCells.between(np.linspace(left / right, 1, 33), power)
         points = DistanceCells(whole.edges, power, means[:, None], np.ones((len(means), 1)), whole)
-        offset = n * log(power / right) + (power - 1) * np.log(np.maximum(x, 1e-6)).sum()
-        n_bins = int(np.clip(sqrt(n), 5, 16))
-        histogram, edges = np.histogram(distances, n_bins, (left, right))
+        offset = n * log(power / right)
+        if power != LINE:
+            offset += (power - 1) * np.log(np.maximum(x, 1e-6)).sum()
+        edges = np.linspace(left, right, int(np.clip(sqrt(n), 5, 16)) + 1)
+        # Given edges and not their number, NumPy sorts, which is three times quicker.
+        histogram, _ = np.histogram(distances, edges)
         return cls(left, right, points, counts[counts > 0] * 1.0, edges, histogram * 1.0, offset)
 
     @property
@@ -281,18 +284,22 @@ def _climb(
     """Each row's parameters after one step, and its gain in mean penalised log likelihood."""
     size, (lowest, highest) = parameters.shape[-1], model.bounds.T
     stencil = parameters[:, None] + _STEP * np.eye(size + 1, size, k=-1)
-    log_shares, rises = np.log(cells.masses(model, stencil)[0]), _rises(model, stencil)
+    log_shares = np.log(cells.masses(model, stencil)[0])
     scores = (log_shares[:, 1:] - log_shares[:, :1]) / _STEP
-    slopes = (rises[:, 1:] - rises[:, :1]) / _STEP * (rises[:, :1] > 0)
-    gradient = (scores * shares[:, None]).sum(-1) - stiffness * (slopes * rises[:, :1]).sum(-1)
-    information = np.einsum("rpc,rqc->rpq", scores * shares[:, None], scores)
-    information += stiffness * np.einsum("rpm,rqm->rpq", slopes, slopes)
+    weighted = scores * shares[:, None]
+    gradient, information = weighted.sum(-1), np.einsum("rpc,rqc->rpq", weighted, scores)
+    if stiffness:
+        rises = _rises(model, stencil)
+        slopes = (rises[:, 1:] - rises[:, :1]) / _STEP * (rises[:, :1] > 0)
+        gradient -= stiffness * (slopes * rises[:, :1]).sum(-1)
+        information += stiffness * np.einsum("rpm,rqm->rpq", slopes, slopes)
     free = ~np.where(gradient > 0, parameters >= highest, parameters <= lowest)
     information = information * free[:, :, None] * free[:, None] + 1e-7 * np.eye(size)
     step = np.linalg.solve(information, (gradient * free)[..., None])[..., 0]
     step /= np.maximum(1, np.abs(step).max(axis=-1, keepdims=True))
     trials = np.clip(parameters[:, None] + _STEP_SCALES[:, None] * step[:, None], lowest, highest)
     heights = (np.log(cells.masses(model, trials)[0]) * shares[:, None]).sum(axis=-1)
-    heights -= stiffness / 2 * np.square(np.maximum(_rises(model, trials), 0)).sum(axis=-1)
+    if stiffness:
+        heights -= stiffness / 2 * np.square(np.maximum(_rises(model, trials), 0)).sum(axis=-1)
     rows, best = np.arange(len(trials)), heights.argmax(axis=-1)
     return trials[rows, best], heights[rows, best] - heights[:, 0]

@@ -79,13 +79,14 @@ class SurveyEffort:
         last = np.searchsorted(starts_s - margin_s, times_s, side="right") - 1
         return np.asarray((last >= 0) & (times_s <= ends_s[last] + margin_s))
 
-    def misdated(self, local_s: Floats) -> Bools:
+    def misdated(self, local_s: Floats, is_outside: Bools) -> Bools:
         """The deployments whose passages mostly lie outside their effort, but would fit inside it.
 
         Either the clock or the stated dates are wrong. A part of a longer record is not so.
+        `is_outside` is what `outside` gives for these times.
         """
         size, dated = len(self.days), np.isfinite(local_s)
-        outside = np.bincount(self.deployment, self.outside(local_s), size)
+        outside = np.bincount(self.deployment, is_outside, size)
         suspect = (outside >= _MIN_MISDATED) & (
             2 * outside > np.bincount(self.deployment, dated, size)
         )
@@ -100,10 +101,9 @@ class SurveyEffort:
 
     def cameras_on(self, chosen: Bools) -> Floats:
         """For each minute of the day, on how many camera-days these deployments watched it."""
-        intervals = self.intervals[chosen[self.intervals["deployment"].to_numpy()]]
-        days, minutes = np.divmod(
-            np.round(intervals[["start_s", "end_s"]].to_numpy() / 60).astype(int), MINUTES_PER_DAY
-        )
+        ends_s = np.column_stack([self.intervals[name].to_numpy() for name in ("start_s", "end_s")])
+        ends_s = ends_s[chosen[self.intervals["deployment"].to_numpy()]]
+        days, minutes = np.divmod(np.round(ends_s / 60).astype(int), MINUTES_PER_DAY)
         started, ended = (np.bincount(each, minlength=MINUTES_PER_DAY) for each in minutes.T)
         return np.asarray(np.diff(days).sum() + np.cumsum(started - ended), dtype=float)
 

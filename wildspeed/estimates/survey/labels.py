@@ -31,8 +31,10 @@ def species_key(name: str) -> str:
 def renamed_labels(labels: pd.Categorical, names: Sequence[str | None]) -> pd.Categorical:
     """The labels under new `names`: one for each category, and a last for rows with no label."""
     categories = pd.Index(sorted({name for name in names if name is not None}), dtype=str)
-    codes = categories.get_indexer(pd.Index(names, dtype=object)).astype(np.int32)
-    return pd.Categorical.from_codes(codes[labels.codes], categories, validate=False)
+    codes = categories.get_indexer(pd.Index(names, dtype=object))
+    # As small as pandas would make them, before there is one for each row.
+    codes = pd.Categorical.from_codes(codes, categories, validate=False).codes
+    return pd.Categorical.from_codes(codes.take(labels.codes), categories, validate=False)
 
 
 def _categorical(values: Any) -> pd.Categorical:

@@ -60,7 +60,10 @@ class _RowFilter:
             self.counts.append((self.species.categories[species], self.purpose, words, int(count)))
 
 
-def select(survey: Survey, settings: Settings, effort: SurveyEffort) -> Selection:
+def select(
+    survey: Survey, settings: Settings, effort: SurveyEffort, stray: Bools | None = None
+) -> Selection:
+    """The rows for each estimate. The `stray` ones lie outside the effort, so give no trap rate."""
     species, status = survey.passages["species"].array, survey.labels("status")
     statuses = list(status.categories)
 
@@ -104,8 +107,8 @@ def select(survey: Survey, settings: Settings, effort: SurveyEffort) -> Selectio
     trap_rate = _RowFilter("trap rate", watched, species, counted=encounters)
     if effort.days.any():
         trap_rate.drop(effort.days[effort.deployment] == 0, "no effort recorded")
-        if settings.check_times:
-            trap_rate.drop(trusted & effort.outside(local_s), "outside the recorded effort")
+        if stray is not None:
+            trap_rate.drop(stray, "outside the recorded effort")
 
     zone = _RowFilter(
         "detection zone", wildlife.kept, species, np.isfinite(survey.numbers("first_distance_m"))

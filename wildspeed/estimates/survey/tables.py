@@ -186,16 +186,17 @@ class Survey:
         values = np.broadcast_to(np.nan, len(self))
         if name in self.passages:
             values = _floats(self.passages[name])
-        if name in self.deployments:
+        if name in self.deployments and self.deployments[name].notna().any():
             stated = _floats(self._of_deployments(name))
             inherited = np.append(stated, np.nan)[self.deployment_labels.codes]
             values = np.where(np.isnan(values), inherited, values)
         return values
 
     def flags(self, name: str, default: bool = False) -> Bools:
-        if name not in self.passages and name not in self.deployments:
-            return np.full(len(self), default)
-        if name in self.passages and self.passages[name].dtype == bool:
+        if name not in self.passages:
+            if name not in self.deployments or (self.deployments[name] == default).all():
+                return np.full(len(self), default)
+        elif self.passages[name].dtype == bool:
             return np.asarray(self.passages[name])
         return np.asarray(self.numbers(name) != 0 if default else self.numbers(name) > 0)
 

@@ -1,6 +1,7 @@
 """Running the server: the ingest workers, and the web server that watches over them."""
 
 import asyncio
+import gc
 import signal
 import socket
 import sys
@@ -143,6 +144,8 @@ def _web_server(
         store,
         ingest_is_healthy=lambda: all(worker.is_healthy for worker in workers),
         is_stopping=lambda: web.should_exit,
+        # Or each full collection would hold every page up while it searches pandas and SciPy.
+        on_loaded=gc.freeze,
         card_roots=card_roots(options.card_folders, is_public=options.is_public),
         recognise=options.recognise,
         species_model=options.species_model,

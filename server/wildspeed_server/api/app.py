@@ -87,6 +87,7 @@ def make_app(backend: Backend, access: Access) -> Starlette:
 def _follow_store(backend: Backend, stopping: threading.Event) -> None:
     """Keep the read model current, so that no request waits for a large survey to load."""
     wait([backend.fitter.fresh(Filters()).rows])
+    backend.on_loaded()
     for poll in itertools.count():
         # Whoever asks for a page is told of an outage.
         with suppress(WildspeedError):

@@ -71,6 +71,7 @@ class Backend:
         *,
         ingest_is_healthy: Callable[[], bool],
         is_stopping: Callable[[], bool],
+        on_loaded: Callable[[], None] = lambda: None,
         card_roots: Sequence[Path] = (),
         recognise: bool = False,
         species_model: Path | None = None,
@@ -90,6 +91,7 @@ class Backend:
         )
         self.ingest_is_healthy = ingest_is_healthy
         self.is_stopping = is_stopping
+        self.on_loaded = on_loaded
         self._grades: dict[str | None, str | None] = {None: None}
 
     def calibration_grade(self, calibration_id: str | None) -> str | None:

@@ -16,6 +16,8 @@ from wildspeed_server.store.survey.passage_index import LABELS, NUMBER_TRAITS, N
 from wildspeed_server.store.tables import facts
 
 ROWS_AT_ONCE = 5000
+# Comparing a column with this many codes is still quicker than looking each row up.
+_MOST_COMPARED = 4
 
 _NUMBERS = np.dtype([(name, f"<{code}") for name, code in NUMBERS.items()])
 _CODED = (*LABELS, "traits")
@@ -38,13 +40,11 @@ class Snapshot:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name in TEXT_TRAITS:
-            codes = {label: code for code, label in enumerate(self.labels(name))}
-            values = np.array([codes.get(_text(each, name) or "", -1) for each in self.traits])
-            return np.asarray(values.astype(np.int32)[self.arrays["traits"]])
+            return self._text_codes(name).take(self.arrays["traits"])
         if name in NUMBER_TRAITS:
             numbers = (each.get(name, "") for each in self.traits)
             values = np.array([np.nan if isinstance(n, str) else n for n in numbers], dtype=float)
-            return np.asarray(values[self.arrays["traits"]])
+            return values.take(self.arrays["traits"])
         return self.arrays[name]
 
     @property
@@ -62,7 +62,17 @@ class Snapshot:
     def where(self, name: str, accepts: Callable[[str], bool]) -> Bools:
         """Returns whether each passage's label is accepted."""
         accepted = np.array([*map(accepts, self.labels(name)), False], dtype=bool)
-        return np.asarray(accepted[self[name]])
+        if name in TEXT_TRAITS:
+            return _look_up(accepted[self._text_codes(name)], self.arrays["traits"])
+        return _look_up(accepted, self[name])
+
+    def only(self, chosen: Bools) -> "Snapshot":
+        """Returns the chosen passages, numbered anew."""
+        if chosen.all():
+            return self
+        rows = np.flatnonzero(chosen)
+        arrays = {name: array.take(rows) for name, array in self.arrays.items()}
+        return Snapshot(arrays, self.stored_labels, self.traits)
 
     def with_status(self, chosen: Bools, status: str) -> "Snapshot":
         """Returns a copy in which the chosen passages have this status."""
@@ -76,6 +86,24 @@ class Snapshot:
         codes = self[name] if chosen is None else self[name][chosen]
         counts = np.bincount(codes + 1)[1:].tolist()
         return {label: n for label, n in zip(self.labels(name), counts, strict=False) if n}
+
+    def _text_codes(self, name: str) -> NDArray[np.int32]:
+        """Returns the code of this trait's label in each set of traits."""
+        codes = {label: code for code, label in enumerate(self.labels(name))}
+        return np.array([codes.get(_text(each, name) or "", -1) for each in self.traits], np.int32)
+
+
+def _look_up(flags: Bools, codes: NDArray[Any]) -> Bools:
+    """Returns `flags[codes]`, where the only negative code is -1."""
+    usual = 2 * np.count_nonzero(flags) > len(flags)
+    if len(unusual := np.flatnonzero(flags != usual)) > _MOST_COMPARED:
+        return flags.take(codes)
+    found = np.zeros(len(codes), dtype=bool)
+    for code in unusual.tolist():
+        found |= codes == code
+    if len(flags) and flags[-1] != usual:
+        found |= codes == -1
+    return ~found if usual else found
 
 
 def _text(traits: Mapping[str, Any], name: str) -> str | None:

@@ -51,7 +51,9 @@ class DeploymentReader:
         efforts = _records(connection, Effort, 0 if edits_changed else since)
         described = _records(connection, Deployment, since)
         owners = connection.execute(select(deployments).order_by(deployments.c.id)).all()
-        rows = [*owners, *connection.execute(select(calibration_uses))]
+        # These only tell the views on each side of a move apart, and a move is an edit.
+        uses = select(calibration_uses).where(calibration_uses.c.family.in_(select(edits.c.family)))
+        rows = [*owners, *connection.execute(uses)]
         deployments_changed = edits_changed or bool(described) or rows != self._rows
         if not (efforts or deployments_changed):
             return False

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from wildspeed import estimates
 from wildspeed.arrays import Bools
-from wildspeed.estimates import Activity, SpeciesEstimate, Speed, Survey, SurveyEstimate
+from wildspeed.estimates import Activity, Settings, SpeciesEstimate, Speed, Survey, SurveyEstimate
+from wildspeed.estimates.analysis.run import Analysis
 from wildspeed_server.live.filters import Filters
 from wildspeed_server.live.listing import is_current
 from wildspeed_server.live.read_model import SurveyState
@@ -47,12 +48,11 @@ def with_all_species(state: SurveyState, filters: Filters) -> tuple[Filters, lis
 
 def to_survey(state: SurveyState, filters: Filters) -> Survey:
     """Returns the filtered survey, with the columns that estimates use unasked."""
-    chosen, index = estimated_rows(state, filters), state.index
-    whole, columns = chosen.all(), {}
+    index, columns = state.index.only(estimated_rows(state, filters)), {}
     for name in index.names:
-        if name in FOR_REVIEW_ONLY or (name == "weight" and np.isnan(index[name]).all()):
+        if name in FOR_REVIEW_ONLY or (name == "weight" and np.isnan(state.index[name]).all()):
             continue
-        columns[name] = index[name] if whole else index[name][chosen]
+        columns[name] = index[name]
         if name in (*LABELS, *TEXT_TRAITS):
             categories = pd.Index(index.labels(name), dtype=object)
             columns[name] = pd.Categorical.from_codes(columns[name], categories, validate=False)
@@ -65,9 +65,9 @@ def to_survey(state: SurveyState, filters: Filters) -> Survey:
     return Survey.from_columns(columns, [*deployments, *efforts])
 
 
-def estimate_state(state: SurveyState, filters: Filters, target_cv: float) -> SurveyEstimate:
+def estimate_state(state: SurveyState, filters: Filters, target_cv: float) -> Analysis:
     filters, species = with_all_species(state, filters)
-    return estimates.estimate(to_survey(state, filters), target_cv=target_cv, species=species)
+    return Analysis(to_survey(state, filters), Settings.of(target_cv=target_cv, species=species))
 
 
 def draw_charts(

@@ -118,9 +118,9 @@ class Fitter:
             rows.set_result(last.rows)
             return last
         started_s = time.thread_time()
-        result = estimate_state(state, *question)
-        rows.set_result(result.rows())
-        charts = draw_charts(state, question[0], result, rows.result())
+        analysis = estimate_state(state, *question)
+        rows.set_result([each.row() for each in analysis.estimates])
+        charts = draw_charts(state, question[0], analysis.result(), rows.result())
         cost_s = time.thread_time() - started_s
         rest_s = REST_FACTOR * cost_s if cost_s > PATIENCE_S else 0
         return FittedEstimates(state.version, rows.result(), charts, time.monotonic() + rest_s)

@@ -67,8 +67,8 @@ def first_in_order(
     keys = np.nan_to_num(_sort_keys(index, order, reasons)[numbers], nan=np.inf)
     if order == "review":
         # Less than 0.5, so that it orders the unlabelled among themselves only.
-        teaching = np.nan_to_num(0.25 + np.arctan(priority(numbers)) / 8)
-        keys -= teaching * reasons["unlabelled"][numbers]
+        at = np.flatnonzero(reasons["unlabelled"][numbers])
+        keys[at] -= np.nan_to_num(0.25 + np.arctan(priority(numbers[at])) / 8)
     if count < len(keys):
         # Sorting a million would take longer than all the rest.
         near = keys <= np.partition(keys, count - 1)[count - 1]

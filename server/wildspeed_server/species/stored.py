@@ -67,8 +67,9 @@ def undescribed(store: Store, since: int) -> dict[int, int]:
         .where(is_picture, passages.c.id.in_(changed) if since else true())
         .group_by(passages.c.number, descriptions.c.key)
     )
+    any_picture = select(context.c.kind).where(context.c.kind.in_(_PICTURE_KINDS)).limit(1)
     with store.reading() as connection:
-        rows = connection.execute(query)
+        rows = connection.execute(query).all() if connection.scalar(any_picture) else []
         return {
             n: change for n, key, change in rows if not (key or "").startswith(_key_start(change))
         }

@@ -32,6 +32,8 @@ MINUTES_PER_DAY = 1440
 _BIN_MINUTES = 5
 _N_BINS = MINUTES_PER_DAY // _BIN_MINUTES
 _MAX_KAPPA = 100
+# Few, as fresh memory for all of them at each step would cost as much as the arithmetic.
+_REPLICATES_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,14 +84,19 @@ def smooth(histograms: Floats, n: Floats | float, adjustment: float) -> tuple[Fl
     roughness = kappa**2 * ive(2, 2 * kappa) / (4 * np.sqrt(np.pi) * ive(0, kappa) ** 2)
     concentration = (3 * n * roughness) ** 0.4
     falloff = np.cos(np.arange(n_bins) * (2 * np.pi / n_bins)) - 1
-    # In place, since fresh memory for each step would cost as much as the arithmetic.
-    kernel = np.multiply.outer(adjustment * concentration, falloff)
-    np.exp(np.maximum(kernel, -40, out=kernel), out=kernel)
+    kernel = np.exp(np.maximum(np.multiply.outer(adjustment * concentration, falloff), -40))
     response = np.fft.rfft(kernel).real
-    spectrum *= response / response[..., :1]
-    density = np.fft.irfft(spectrum, n_bins)
-    density *= n_bins / 24
-    return np.maximum(density, 0, out=density), concentration
+    density = np.fft.irfft(spectrum * (response / response[..., :1]), n_bins) * (n_bins / 24)
+    return np.maximum(density, 0), concentration
+
+
+def _densities(histograms: Floats, n: Floats | float, adjustment: float) -> Floats:
+    """Each replicate's density, written over its histogram."""
+    sizes = np.broadcast_to(n, len(histograms))
+    for first in range(0, len(histograms), _REPLICATES_AT_ONCE):
+        part = slice(first, first + _REPLICATES_AT_ONCE)
+        histograms[part] = smooth(histograms[part], sizes[part], adjustment)[0]
+    return histograms
 
 
 def _level(density: Floats) -> Floats:
@@ -132,7 +139,7 @@ def _resample_sites(
     sample: SiteSample, bins: Ints, weights: Floats | None, scores: Floats, adjustment: float
 ) -> _Bootstrap:
     drawn_n = sample.draws[:, : len(sample.sizes)] @ sample.sizes
-    densities, _ = smooth(sample.histograms(bins, _N_BINS, weights), drawn_n, adjustment)
+    densities = _densities(sample.histograms(bins, _N_BINS, weights), drawn_n, adjustment)
     return _Bootstrap(densities, sample.correction(scores))
 
 
@@ -148,7 +155,7 @@ def _resample_encounters(
     drawn = np.random.default_rng(seed).multinomial(n, worth / worth.sum(), replicates)
     histograms = np.zeros((replicates, _N_BINS))
     histograms[:, filled] = drawn * (mass[filled] / worth)
-    return _Bootstrap(smooth(histograms, len(bins), adjustment)[0], Correction(1, max(n - 1, 1)))
+    return _Bootstrap(_densities(histograms, len(bins), adjustment), Correction(1, max(n - 1, 1)))
 
 
 def _curve(density: Floats, bootstrap: _Bootstrap) -> ActivityCurve:

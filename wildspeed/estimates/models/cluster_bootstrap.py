@@ -96,10 +96,11 @@ def check_replicates(replicates: int) -> None:
 
 def label_codes(labels: ArrayLike) -> Ints:
     """Numbers in the labels' sorted order, and -1 where there is no label."""
-    is_coded = isinstance(labels, np.ndarray) and labels.dtype.kind == "i" and labels.size
-    if is_coded and 0 <= (codes := np.asarray(labels)).min() <= codes.max() < 10 * len(codes):
-        # Counting is several times quicker than hashing.
-        return own_levels(codes.astype(np.intp, copy=False))
+    if isinstance(labels, np.ndarray) and labels.dtype.kind == "i" and labels.size:
+        codes = labels.astype(np.intp, copy=False)
+        # Where the range is modest, counting is several times quicker than hashing.
+        if codes.min() >= 0 and codes.max() < 10 * (len(codes) + 1000):
+            return own_levels(codes)
     return np.asarray(pd.Categorical(labels).codes, dtype=np.intp)
 
 

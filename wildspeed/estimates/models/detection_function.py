@@ -47,7 +47,7 @@ class DetectionModel:
         terms = f" + {self.cosines} cosine{'s' * (self.cosines > 1)}"
         return self.key + terms * bool(self.cosines)
 
-    @property
+    @cached_property
     def bounds(self) -> Floats:
         """Each parameter's lowest and highest value: the key's, then the cosines'."""
         keys: dict[str, list[tuple[float, float]]] = {

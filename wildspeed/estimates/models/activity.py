@@ -32,6 +32,8 @@ MINUTES_PER_DAY = 1440
 _BIN_MINUTES = 5
 _N_BINS = MINUTES_PER_DAY // _BIN_MINUTES
 _MAX_KAPPA = 100
+# Few, as fresh memory for all of them at each step would cost as much as the arithmetic.
+_REPLICATES_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +90,15 @@ def smooth(histograms: Floats, n: Floats | float, adjustment: float) -> tuple[Fl
     return np.maximum(density, 0), concentration
 
 
+def _densities(histograms: Floats, n: Floats | float, adjustment: float) -> Floats:
+    """Each replicate's density, written over its histogram."""
+    sizes = np.broadcast_to(n, len(histograms))
+    for first in range(0, len(histograms), _REPLICATES_AT_ONCE):
+        part = slice(first, first + _REPLICATES_AT_ONCE)
+        histograms[part] = smooth(histograms[part], sizes[part], adjustment)[0]
+    return histograms
+
+
 def _level(density: Floats) -> Floats:
     return np.asarray(1 / (24 * density.max(axis=-1)))
 
@@ -127,8 +138,8 @@ class _Bootstrap:
 def _resample_sites(
     sample: SiteSample, bins: Ints, weights: Floats | None, scores: Floats, adjustment: float
 ) -> _Bootstrap:
-    drawn_n = sample.draws @ np.bincount(sample.unit, minlength=sample.draws.shape[1])
-    densities, _ = smooth(sample.histograms(bins, _N_BINS, weights), drawn_n, adjustment)
+    drawn_n = sample.draws[:, : len(sample.sizes)] @ sample.sizes
+    densities = _densities(sample.histograms(bins, _N_BINS, weights), drawn_n, adjustment)
     return _Bootstrap(densities, sample.correction(scores))
 
 
@@ -144,7 +155,7 @@ def _resample_encounters(
     drawn = np.random.default_rng(seed).multinomial(n, worth / worth.sum(), replicates)
     histograms = np.zeros((replicates, _N_BINS))
     histograms[:, filled] = drawn * (mass[filled] / worth)
-    return _Bootstrap(smooth(histograms, len(bins), adjustment)[0], Correction(1, max(n - 1, 1)))
+    return _Bootstrap(_densities(histograms, len(bins), adjustment), Correction(1, max(n - 1, 1)))
 
 
 def _curve(density: Floats, bootstrap: _Bootstrap) -> ActivityCurve:

@@ -9,11 +9,13 @@ import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 from torch import Tensor, nn
+from torch.nn import functional
 
 from wildspeed.arrays import Floats
 from wildspeed_device.tracking.detection.planes import STEPS_A_UNIT
 from wildspeed_device.tracking.preprocess import NEUTRAL
 
+_WEIGHT_STEPS, _DAMPING = 64, 0.01
 _NAMES = {"input_names": ["inputs"], "output_names": ["output"]}
 
 
@@ -32,11 +34,12 @@ def export(network: nn.Module, examples: Tensor, path: Path) -> None:
     layer keeps its fractions, as keypoints need them.
     """
     examples = examples.float().contiguous()
+    network = _rounded(network, examples)
     with tempfile.TemporaryDirectory() as folder:
         exact = Path(folder, "exact.onnx")
         # The older exporter stores no source paths.
         torch.onnx.export(
-            deepcopy(network).eval(),
+            network,
             (examples[:1],),
             exact,
             dynamo=False,
@@ -67,6 +70,40 @@ def export(network: nn.Module, examples: Tensor, path: Path) -> None:
             },
         )
     onnx.save(_taking_planes(onnx.load(path), examples[:1].shape), path)
+
+
+def _rounded(network: nn.Module, examples: Tensor) -> nn.Module:
+    """Returns a copy whose weights already lie on their steps, all but those of the last layer."""
+    network = deepcopy(network).eval()
+    hooks = [
+        layer.register_forward_pre_hook(lambda layer, inputs: _round(layer, *inputs))
+        for name, layer in network.named_modules()
+        if isinstance(layer, nn.Conv2d) and name != "output"
+    ]
+    with torch.no_grad():
+        network(examples)
+    for hook in hooks:
+        hook.remove()
+    return network
+
+
+def _round(layer: nn.Conv2d, inputs: Tensor) -> None:
+    """Rounds each weight in turn, and makes up for it with the rest (Frantar et al. 2023)."""
+    shape = layer.kernel_size, layer.dilation, layer.padding, layer.stride
+    patches = (functional.unfold(each[None], *shape)[0] for each in inputs)
+    moments = torch.as_tensor(sum(each @ each.T for each in patches)).double()
+    moments += torch.eye(len(moments)) * (_DAMPING * moments.diagonal().mean() + 1e-9)
+    spread = torch.linalg.cholesky(moments.inverse(), upper=True)
+    given = layer.weight.flatten(1).double()
+    largest = given.abs().amax(dim=1, keepdim=True).clamp(min=1e-12)
+    steps = given * _WEIGHT_STEPS / largest
+    # The runtime finds the size of a step from the largest weight, which must therefore stay.
+    is_largest = given.abs() == largest
+    for column, row in enumerate(spread):
+        whole = steps[:, column].round().clamp(-_WEIGHT_STEPS, _WEIGHT_STEPS)
+        whole = torch.where(is_largest[:, column], _WEIGHT_STEPS * given[:, column].sign(), whole)
+        steps -= torch.outer(steps[:, column] - whole, row / row[column])
+    layer.weight.copy_((steps * largest / _WEIGHT_STEPS).view(layer.weight.shape))
 
 
 def _taking_planes(model: onnx.ModelProto, shape: tuple[int, ...]) -> onnx.ModelProto:

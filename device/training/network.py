@@ -61,8 +61,8 @@ class ProposalNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.pyramid = _FeaturePyramid(2, [16, 32, 32, 48, 64], [1, 1, 1, 1], [3, 3, 1])
-        self.output = nn.Conv2d(32, 5, 1)
+        self.pyramid = _FeaturePyramid(2, [16, 24, 32, 48, 64], [1, 1, 1, 1], [3, 3, 1])
+        self.output = nn.Conv2d(24, 5, 1)
 
     def forward(self, planes: Tensor) -> Tensor:
         features = self.pyramid(planes)
@@ -82,8 +82,8 @@ class CropNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.pyramid = _FeaturePyramid(4, [32, 48, 96, 128], [1, 2, 1], [3])
-        self.summary, self.output = _layer(96, 128, 1), nn.Conv2d(128, 16, 1)
+        self.pyramid = _FeaturePyramid(4, [24, 48, 80, 96], [1, 2, 1], [3])
+        self.summary, self.output = _layer(80, 112, 1), nn.Conv2d(112, 16, 1)
         u, v = cell_centres_px((CROP_PX, CROP_PX), CROP_CELL_PX).T
         origins = torch.stack([0 * u, 0 * u, u, v, u, v, u, v, v, v, *[0 * u] * 6])
         self.register_buffer("origins", origins)

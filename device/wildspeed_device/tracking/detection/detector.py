@@ -10,7 +10,7 @@ from wildspeed.arrays import Image
 from wildspeed.networks import Network
 from wildspeed_device.tracking import parameters
 from wildspeed_device.tracking.boxes import Box
-from wildspeed_device.tracking.detection.planes import aligned
+from wildspeed_device.tracking.detection.planes import in_whole_blocks
 
 NETWORK_FILE = Path(__file__).with_name("detector.onnx")
 # The network is trained for these: a crop's side, and the window's shape around an animal.
@@ -85,8 +85,8 @@ def window_around(box: Box) -> Box:
     across = max(MARGIN * max(box.width, box.height / MOST_ASPECT), LEAST_WINDOW_PX) / 2
     down = max(MARGIN * max(box.height, box.width / MOST_ASPECT), LEAST_WINDOW_PX) / 2
     u, v = box.centre
-    window = Box(int(u - across), int(v - down), int(u + across), int(v + down))
-    return aligned(window, (CROP_PX, CROP_PX))
+    window = Box(round(u - across), round(v - down), round(u + across), round(v + down))
+    return in_whole_blocks(window, (CROP_PX, CROP_PX))
 
 
 def detect_in_crop(planes: Image, window: Box, mirror: bool = False) -> list[AnimalDetection]:

@@ -23,10 +23,11 @@ _SAMPLES_A_SIDE = 12
 _HALVING_RATIO = 1.5
 
 
-def aligned(window: Box, size_px: tuple[int, int]) -> Box:
-    """Returns the nearest window whose edges lie between pixels of every layer that it samples."""
-    step = 2 << _halvings(window, size_px)
-    return Box(*[(edge + step // 2) // step * step for edge in window])
+def in_whole_blocks(window: Box, size_px: tuple[int, int]) -> Box:
+    """Returns the window, widened by the few pixels that let it be halved exactly."""
+    step = 1 << _halvings(window, size_px)
+    left, top, right, bottom = window
+    return Box(left, top, right + (left - right) % step, bottom + (top - bottom) % step)
 
 
 def cropped(

@@ -83,14 +83,12 @@ class _Search:
         return animal.logit
 
     def refined(self, animal: AnimalDetection) -> AnimalDetection:
-        """Returns a likely animal averaged with a mirrored look, and a third if they differ."""
+        """Returns a likely animal averaged with a mirrored look, and a third centred on both."""
         mirrored = animal.logit > parameters.REFINED_LOGIT and self._again(animal, mirror=True)
         if not mirrored:
             return animal
-        if abs(mirrored.trunk_px - animal.trunk_px) > parameters.AGREED_SIZES * animal.size_px:
-            third = self._again(animal.averaged(mirrored), mirror=False)
-            animal = animal.averaged(third) if third else animal
-        return animal.averaged(mirrored)
+        third = self._again(animal.averaged(mirrored), mirror=False)
+        return (animal.averaged(third) if third else animal).averaged(mirrored)
 
     def _again(self, animal: AnimalDetection, mirror: bool) -> AnimalDetection | None:
         found = self._foreground.animals_in(window_around(animal.box), mirror)

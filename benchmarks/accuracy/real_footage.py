@@ -21,6 +21,8 @@ from wildspeed_device.tracking import Pipeline
 
 PETS_FPS = 7
 PETS_SIZE_PX = (768, 576)
+# Which walkers swap tracks turns on chance, so runs from several first frames are pooled.
+PETS_STARTS = range(0, 45, 5)
 SAME_WALKER_M = 1.0
 NEAR_PX = 100
 AT_FOOT_HEIGHTS = 0.25
@@ -127,11 +129,13 @@ def _rows(path: Path) -> list[dict[str, str]]:
 
 def real_sets(_seeds: range, _cards: Path) -> Result:
     figures = {}
-    for name, frames in (("PETS", slice(None)), ("PETS, every third frame", slice(None, None, 3))):
-        errors, covered = pets_scores(SHARED_DATA, frames)
-        figures[f"{name}: median error of {len(errors)} passages"] = np.median(np.abs(errors))
-        figures[f"{name}: largest error"] = np.abs(errors).max()
-        figures[f"{name}: labels on usable passages"] = covered
+    for name, step in (("PETS", 1), ("PETS, every third frame", 3)):
+        runs = [pets_scores(SHARED_DATA, slice(start, None, step)) for start in PETS_STARTS]
+        errors = np.abs(np.concatenate([errors for errors, _ in runs]))
+        figures[f"{name}: median error of {len(errors)} passages"] = np.median(errors)
+        figures[f"{name}: out by over a fifth"] = np.mean(errors > 0.2)
+        figures[f"{name}: largest error"] = errors.max()
+        figures[f"{name}: labels on usable passages"] = np.mean([covered for _, covered in runs])
     for site in ("S03a", "S01"):
         gaps_px = london_gaps_px(SHARED_DATA, site)
         figures[f"London {site}: {len(gaps_px)} placed points, within {NEAR_PX} px"] = np.mean(

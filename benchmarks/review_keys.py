@@ -40,13 +40,14 @@ class Reviewer:
         )
 
     def _settle(self) -> int:
-        """Waits for the server and the page, and returns how many passages have no label."""
+        """Waits for the server and the page, and returns how many passages wait for a label."""
         get, pause_ms = self._server.http.get, 700
         self._page.wait_for_timeout(pause_ms)
         while get("/api/species/status").json()["state"] == "busy":
             self._page.wait_for_timeout(pause_ms)
         self._page.wait_for_timeout(2 * pause_ms)
-        return int(get("/api/passages?species=unlabelled&limit=0").json()["total"])
+        unlabelled = get("/api/passages?species=unlabelled&limit=500").json()["passages"]
+        return sum(not each["exclusion"] for each in unlabelled)
 
     def _press(self, key: str) -> None:
         self._page.keyboard.press(key)

@@ -8,6 +8,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.documented import ROOT
 from tests.services import find_program
@@ -74,7 +75,13 @@ def test_the_light_install_has_all_that_a_units_commands_load():
     # Libraries load typing_extensions where they find it.
     assert loaded - {"wildspeed", "typing_extensions"} <= {line.split(">")[0] for line in listed}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert set(listed) <= {*project["dependencies"], *project["optional-dependencies"]["pi"]}
+    needs = map(Requirement, [*project["dependencies"], *project["optional-dependencies"]["pi"]])
+    pi = {"python_version": "3.13", "sys_platform": "linux", "platform_machine": "aarch64"}
+    assert set(listed) <= {
+        f"{need.name}{need.specifier}"
+        for need in needs
+        if not need.marker or need.marker.evaluate(pi)
+    }
 
 
 @pytest.mark.parametrize(

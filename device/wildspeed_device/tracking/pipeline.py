@@ -164,6 +164,7 @@ class Pipeline:
                 last = self._foreground = Foreground(run[-1], backgrounds, self._foreground)
                 if is_empty := not detect(last, last.proposals(), []):
                     self._searched_s = run[-1].time_s
+                    self._tracker.predict(self._searched_s)
             yield from ((each, is_empty) for each in run)
 
     def _is_soon(self, picture: Picture) -> bool:

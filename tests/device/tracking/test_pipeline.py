@@ -445,3 +445,13 @@ def test_skipping_a_videos_empty_frames_loses_no_position(start_s, monkeypatch):
     (searching,) = scene.passages(frames)
     assert skipping.start_s > start_s
     assert skipping.track == searching.track
+
+
+@pytest.mark.parametrize("start_s", [2.0, 2.11, 2.2])
+def test_two_that_appear_after_skipped_frames_are_not_taken_for_a_file(start_s, monkeypatch):
+    scene = Scene(animals=[Animal((x, 4.0), speed_m_s=0.6, start_s=start_s) for x in (-1.2, 0.3)])
+    frames = burst(scene, 0, 45, rate_hz=10)
+    skipping = [passage.track for passage in scene.passages(frames)]
+    monkeypatch.setattr(parameters, "EMPTY_INTERVAL_S", 0)
+    assert len(skipping) == 2
+    assert skipping == [passage.track for passage in scene.passages(frames)]

@@ -21,7 +21,7 @@ _STAMP = re.compile(r"(\d{4})\D(\d\d?)\D(\d\d?)\D+(\d\d?)\D ?(\d\d?)\D ?(\d\d?)(
 _OFFSET = re.compile(r"([+-])(0\d|1[0-4]):?([0-5]\d)")
 _YEARS = range(1900, 2200)
 _NO_FLASH = 0x20
-PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error)
+PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, LookupError, TypeError, struct.error)
 
 # Pillow warns of oddities in metadata that real cameras write in every file.
 warnings.filterwarnings("ignore", module="PIL")
@@ -74,7 +74,7 @@ def _tags(image: Pillow.Image) -> dict[int, Any]:
         # Pillow would decode a whole PNG to look for metadata after its pixels.
         exif = Pillow.Image.getexif(image)
         return {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
-    except (*PILLOW_ERRORS, TypeError):
+    except PILLOW_ERRORS:
         return {}
 
 

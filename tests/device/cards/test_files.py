@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
@@ -119,6 +119,7 @@ def test_broken_files_are_listed_and_the_rest_is_read(tmp_path):
 
 
 @given(st.lists(st.tuples(st.integers(0, 900), st.binary(min_size=1, max_size=4)), max_size=4))
+@example(changes=[(56, b"\x01")])
 def test_a_damaged_header_gives_a_frame_or_a_reason(tmp_path_factory, changes):
     path = tmp_path_factory.getbasetemp() / "damaged.jpg"
     tags = {Tag.Orientation: 6, Tag.MakerNote: b"\x01\xf1" + bytes(30), Tag.Flash: 25}

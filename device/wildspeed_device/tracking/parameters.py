@@ -71,7 +71,7 @@ SEARCH_INTERVAL_S = 0.095, 0.29  # budget
 EMPTY_INTERVAL_S = 0.31  # budget: between two empty frames this near, none is searched
 
 # Which tracklets count. Scores are the track score's log odds.
-ADDED_SCORE = 1.5  # real: real animals are less like the drawn ones than those are like each other
+ADDED_SCORE = 1.4  # real: real animals are less like the drawn ones than those are like each other
 STIRRED_LOGIT = 1.0  # real: every labelled animal passes 2 in some frame
 PLAIN_SCORE = 4.0  # fact: 98%
 # Within this time of a plain animal, a lesser one needs a share of its score (half as much

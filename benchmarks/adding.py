@@ -11,7 +11,7 @@ from benchmarks import crowd
 from benchmarks.cards import rendered_visits, repeat_visits
 from benchmarks.harness import Figure, command_figure, time_command
 from tests.server.samples import replayed
-from tests.services import serving, wait_for
+from tests.services import Server, serving, wait_for
 from wildspeed.records import Footage
 from wildspeed.records.folder import RecordFolder
 
@@ -34,6 +34,28 @@ def run() -> Iterator[Figure]:
             yield from _survey(Path(scratch, f"survey of {count}"), count)
 
 
+def upload(server: Server, path: Path) -> str:
+    """Returns the ID of the uploaded file."""
+    headers = {"Content-Type": "application/octet-stream"}
+    answer = server.http.post(
+        "/api/uploads", params={"name": path.name}, content=path.read_bytes(), headers=headers
+    )
+    return answer.raise_for_status().json()["upload"]
+
+
+def job_s(server: Server, route: str, body: object) -> float:
+    """Returns how long the job takes that this request starts."""
+    started_s = time.perf_counter()
+    server.http.post(route, json=body).raise_for_status()
+    wait_for(lambda: _latest_job(server)["state"] in ("done", "failed"), deadline_s=3600)
+    assert (error := _latest_job(server)["error"]) is None, error
+    return time.perf_counter() - started_s
+
+
+def _latest_job(server: Server) -> dict[str, object]:
+    return server.http.get("/api/cards").json()["jobs"][-1]
+
+
 def _card(card: Path, calibration: Path, files: int) -> Iterator[Figure]:
     """The baseline is `replay` and `import` from the command line."""
     out, data = card.with_name("out"), card.with_name("data")
@@ -45,21 +67,11 @@ def _card(card: Path, calibration: Path, files: int) -> Iterator[Figure]:
     with serving(
         card.with_name("served"), "--cards", card, "--cards", calibration.parent
     ) as server:
-
-        def added_s(route: str, body: object) -> float:
-            started_s = time.perf_counter()
-            server.http.post(route, json=body).raise_for_status()
-            wait_for(lambda: latest()["state"] in ("done", "failed"), deadline_s=3600)
-            assert latest()["error"] is None
-            return time.perf_counter() - started_s
-
-        def latest() -> dict[str, object]:
-            return server.http.get("/api/cards").json()["jobs"][-1]
-
-        wall_s = added_s("/api/cards", {"sources": [source]})
+        wall_s = job_s(server, "/api/cards", {"sources": [source]})
         yield Figure(f"Add cards, {files:,} files", wall_s, "s", replay.wall_s + first.value)
         changed = {"source": source | {"site": "Oak ride"}}
-        yield Figure("Change its site", added_s(f"/api/cards/{latest()['id']}/again", changed), "s")
+        again = f"/api/cards/{_latest_job(server)['id']}/again"
+        yield Figure("Change its site", job_s(server, again, changed), "s")
 
 
 def _survey(work: Path, count: int) -> Iterator[Figure]:

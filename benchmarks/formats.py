@@ -1,77 +1,60 @@
-"""Reading other tools' tables, beside pandas' plain reading of the same file (CPU seconds)."""
+"""Other tools' exports from Python, the command and the dashboard, at two sizes.
+
+Python's baseline is pandas' plain reading of the same file.
+"""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Figure, time_call
+from benchmarks import exports
+from benchmarks.adding import job_s, upload
+from benchmarks.harness import Figure, call_figure, command_figure, time_call
+from tests.services import serving
 from wildspeed.estimates import read_survey
 from wildspeed.movement import read_tracks
 from wildspeed_device.cards.labels.sources import read_label_file
 
-TAXA = [("Vulpes", "vulpes", "Red Fox"), ("Homo", "sapiens", "Human"), ("", "", "Blank")]
+ROWS = 30_000, 300_000
 
 
-def write_images(path: Path, rows: int) -> None:
-    """As Wildlife Insights' images.csv: bursts of five, from 50 cameras."""
-    rng, number = np.random.default_rng(0), np.arange(rows)
-    burst = number // 5
-    start_s = rng.integers(90 * 86_400, size=burst[-1] + 1)[burst]
-    ids = [f"{value:032x}" for value in rng.integers(2**62, size=rows)]
-    genus, species, common_name = np.transpose(TAXA)[:, burst % len(TAXA)]
-    columns = {
-        "project_id": 2001,
-        "deployment_id": [f"D{camera}" for camera in burst % 50],
-        "image_id": ids,
-        "filename": [f"IMG_{each // 50 % 9999:04}{each % 5}.JPG" for each in number],
-        "location": [f"gs://bucket/deployment/{each}.jpg" for each in ids],
-        "is_blank": (common_name == "Blank").astype(int),
-        "identified_by": "A. Person",
-        "genus": genus,
-        "species": species,
-        "common_name": common_name,
-        "timestamp": pd.to_datetime(1.7e9 + start_s + number % 5, unit="s"),
-        "number_of_objects": 1 + (number % 7 == 0),
-        "age": "Unknown",
-        "sex": "Unknown",
-        "license": "CC-BY",
-    }
-    pd.DataFrame(columns).to_csv(path, index=False)
+def _reading(work: str, read: Callable[[Path], object], path: Path) -> Figure:
+    ours, plain = (time_call(partial(call, path), 1) for call in (read, pd.read_csv))
+    return Figure(f"{work} (CPU)", ours.cpu_s, "s", plain.cpu_s)
 
 
-def write_fixes(path: Path, rows: int) -> None:
-    """As Vectronic's GPS Plus export: ten collars, with a fix every 15 minutes."""
-    rng, number = np.random.default_rng(0), np.arange(rows)
-    times = pd.to_datetime(1.7e9 + 900 * (number % (rows // 10)), unit="s")
-    latitude, longitude = (47 + rng.normal(0, 3e-4, (rows, 2)).cumsum(axis=0)).round(6).T
-    columns = {
-        "No": number,
-        "CollarID": 500 + number // (rows // 10),
-        "AnimalID": "N/A",
-        "UTC_Date": times.strftime("%m/%d/%Y"),
-        "UTC_Time": times.strftime("%H:%M:%S"),
-        "Latitude": latitude,
-        "Longitude": longitude,
-        "DOP": rng.gamma(3, 0.7, rows).round(1),
-        "FixType": "val. GPS-3D",
-    }
-    pd.DataFrame(columns).to_csv(path, index=False)
+def _picture_tables(path: Path, count: int) -> Iterator[Figure]:
+    rows = list(exports.pictures(count))
+    for name, layout in exports.PICTURE_TABLES.items():
+        exports.write_table(path, layout, rows)
+        work = f"{name}, {count:,} rows"
+        yield _reading(f"`read_survey`, {work}", read_survey, path)
+        yield _reading(f"`--labels`, {work}", read_label_file, path)
+        yield command_figure(f"`estimate`, {work}", "estimate", path)
+        with serving(path.with_name(work)) as server:
+            source = {"type": "table", "upload": upload(server, path)}
+            wall_s = job_s(server, "/api/cards", {"sources": [source]})
+        yield Figure(f"Add a table, {work}", wall_s, "s")
+
+
+def _collar_tables(path: Path, count: int) -> Iterator[Figure]:
+    rows = list(exports.fixes(count))
+    for name, layout in exports.COLLAR_TABLES.items():
+        exports.write_table(path, layout, rows)
+        work = f"{name}, {count:,} rows"
+        yield _reading(f"`read_tracks`, {work}", read_tracks, path)
+        yield command_figure(f"`walk range`, {work}", "walk", "range", path)
 
 
 def run() -> Iterator[Figure]:
-    jobs = {
-        "`read_survey`, Wildlife Insights images": (write_images, read_survey),
-        "`--labels`, Wildlife Insights images": (write_images, read_label_file),
-        "`read_tracks`, Vectronic": (write_fixes, read_tracks),
-    }
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table.csv")
-        for work, (write, read) in jobs.items():
-            for rows in (30_000, 300_000):
-                write(path, rows)
-                ours, plain = (time_call(partial(call, path), 1) for call in (read, pd.read_csv))
-                yield Figure(f"{work}, {rows:,} rows (CPU)", ours.cpu_s, "s", plain.cpu_s)
+        table, boxes = Path(folder, "table.csv"), Path(folder, "boxes.json")
+        for count in ROWS:
+            yield from _picture_tables(table, count)
+            yield from _collar_tables(table, count)
+            exports.write_addaxai_json(boxes, count)
+            work = f"`--labels`, AddaxAI's JSON, {count:,} files"
+            yield call_figure(work, partial(read_label_file, boxes), 1)

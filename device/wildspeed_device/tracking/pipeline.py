@@ -164,6 +164,7 @@ class Pipeline:
                 last = self._foreground = Foreground(run[-1], backgrounds, self._foreground)
                 if is_empty := not detect(last, last.proposals(), []):
                     self._searched_s = run[-1].time_s
+                    # Or the tracker's next step would span all the frames that were skipped.
                     self._tracker.predict(self._searched_s)
             yield from ((each, is_empty) for each in run)
 

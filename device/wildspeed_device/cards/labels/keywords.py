@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from PIL import ImageFile, IptcImagePlugin
 
+from wildspeed.exif.tags import PILLOW_ERRORS
 from wildspeed.records import Label
 from wildspeed.tables.formats import LABEL_JOINT, reason_named
 
@@ -44,7 +45,7 @@ def xmp_keywords(packet: bytes) -> tuple[str, ...]:
 def iptc_keywords(image: ImageFile.ImageFile) -> tuple[str, ...]:
     try:
         found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS) or []
-    except (OSError, SyntaxError, IndexError, ValueError):
+    except PILLOW_ERRORS:
         return ()
     return tuple(map(_iptc_text, [found] if isinstance(found, bytes) else found))
 
